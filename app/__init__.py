@@ -1,0 +1,1 @@
+"""The front end: HTTP routers, the console and the command line."""

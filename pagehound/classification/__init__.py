@@ -1,0 +1,1 @@
+"""Classes from a few examples: the cascade, its confidence, and splitting."""

@@ -1,0 +1,95 @@
+"""Every error that Pagehound reports. The message names the cause and the remedy."""
+
+from typing import ClassVar
+
+
+class PagehoundError(Exception):
+    """Base of the tree. `code` is stable, and clients may branch on it."""
+
+    code: ClassVar[str] = "error"
+
+
+class BadInput(PagehoundError):
+    """The request itself is at fault, and would fail again unchanged."""
+
+    code = "bad_input"
+
+
+class BadFile(BadInput):
+    code = "bad_file"
+
+
+class EmptyFile(BadFile):
+    code = "empty_file"
+
+
+class UnsupportedFile(BadFile):
+    code = "unsupported_file"
+
+
+class DamagedFile(BadFile):
+    code = "damaged_file"
+
+
+class EncryptedFile(BadFile):
+    code = "encrypted_file"
+
+
+class UnreadablePage(BadFile):
+    """One page cannot be decoded; the other pages of its file may be fine."""
+
+    code = "unreadable_page"
+
+
+class BadQuery(BadInput):
+    code = "bad_query"
+
+
+class UnsupportedScript(BadQuery):
+    code = "unsupported_script"
+
+
+class BadLexicon(BadInput):
+    code = "bad_lexicon"
+
+
+class ForbiddenAddress(BadInput):
+    code = "forbidden_address"
+
+
+class TooLarge(BadInput):
+    code = "too_large"
+
+
+class NotFound(PagehoundError):
+    code = "not_found"
+
+
+class Conflict(PagehoundError):
+    """The request disagrees with what is stored."""
+
+    code = "conflict"
+
+
+class Unauthorized(PagehoundError):
+    code = "unauthorized"
+
+
+class Forbidden(PagehoundError):
+    code = "forbidden"
+
+
+class Busy(PagehoundError):
+    code = "busy"
+
+
+class Unavailable(PagehoundError):
+    """Redis or the blob store cannot be reached or written just now."""
+
+    code = "unavailable"
+
+
+class Misconfigured(PagehoundError):
+    """A process cannot start as it was asked to."""
+
+    code = "misconfigured"

@@ -1,0 +1,1 @@
+"""Run-length descriptors and binary codes (Gordo, Perronnin and Valveny)."""

@@ -1,0 +1,1 @@
+"""Rules that send documents to workflows, and the sending itself."""

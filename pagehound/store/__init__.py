@@ -1,0 +1,1 @@
+"""Every Redis key, blob path and job name, and the embedded server."""

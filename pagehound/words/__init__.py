@@ -1,0 +1,1 @@
+"""Reading, lexicon reduction (Roy, Mishra, Alahari and Jawahar) and word search."""

@@ -1,0 +1,18 @@
+"""The form in which words are compared: letters and digits, without case or accents."""
+
+import unicodedata
+
+_ACCENTS = dict.fromkeys(range(0x300, 0x370))
+# Unicode gives these letters no decomposition, yet people type them as plain ones.
+_PLAIN = str.maketrans(
+    {"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "d", "ł": "l", "ħ": "h", "ı": "i", "þ": "th"}
+)
+_TABLE = _ACCENTS | _PLAIN
+
+
+def fold(text: str) -> str:
+    """`Müller-Straße 5` becomes `mullerstrasse5`. Kana voicing marks and Hangul stay whole."""
+    if text.isascii():
+        return "".join(filter(str.isalnum, text.lower()))
+    plain = unicodedata.normalize("NFKD", text).casefold().translate(_TABLE)
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFC", plain)))

@@ -1,0 +1,39 @@
+"""What the network saw along a line: its few likely characters at each frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLANK = 0
+SPACE = ord(" ")
+
+
+@dataclass(frozen=True, slots=True)
+class Lattice:
+    """Sparse CTC posteriors. Frame `t` owns entries `starts[t]:starts[t + 1]`, likeliest first.
+
+    `symbols` are Unicode code points as printed (not folded), or `BLANK`.
+    """
+
+    starts: NDArray[np.int32]
+    symbols: NDArray[np.uint32]
+    probabilities: NDArray[np.float32]
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def cut(self, start: int, stop: int) -> "Lattice":
+        """Frames `start:stop` as a lattice of their own."""
+        first, last = self.starts[start], self.starts[stop]
+        return Lattice(
+            self.starts[start : stop + 1] - first,
+            self.symbols[first:last],
+            self.probabilities[first:last],
+        )
+
+    def reading(self) -> str:
+        """The best path, with repeats merged and blanks dropped."""
+        best = self.symbols[self.starts[:-1]]
+        kept = best[(best != BLANK) & (np.diff(best, prepend=np.uint32(BLANK)) != 0)]
+        return "".join(map(chr, kept.tolist()))

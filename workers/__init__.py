@@ -1,0 +1,1 @@
+"""The descriptor, CRF and delivery workers: thin, idempotent job functions."""
