@@ -1,0 +1,25 @@
+"""The classifier's answer."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    candidates: list[tuple[str, float]]
+    """The likeliest labels, best first, each with the probability that it is right."""
+    stranger: bool
+    """The document is unlike every example."""
+    settled: bool
+    """Reading the document would not change the answer."""
+    used_text: bool
+    nearest: list[tuple[int, float]]
+    """Rows of the examples most like the first page, nearest first, with distances from 0 to 1."""
+    rotation: int
+    """Degrees clockwise by which the first page lies turned from its nearest example."""
+
+    def label(self, min_confidence: float) -> str | None:
+        """The best label, or None if a person should look."""
+        if self.stranger or not self.candidates:
+            return None
+        label, confidence = self.candidates[0]
+        return label if confidence >= min_confidence else None
