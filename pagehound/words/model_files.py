@@ -1,0 +1,25 @@
+"""Where the pretrained networks are."""
+
+import importlib.util
+from pathlib import Path
+from typing import Literal
+
+from pagehound.errors import Misconfigured
+
+Role = Literal["det", "rec"]
+
+
+def model_file(role: Role, folder: Path | None) -> Path:
+    """The line detector or the recogniser: from `folder`, or else the one RapidOCR ships."""
+    if folder is None:
+        # Importing RapidOCR would take a second, and only its files are needed.
+        package = importlib.util.find_spec("rapidocr")
+        assert package is not None and package.origin is not None
+        return Path(package.origin).parent / "models" / f"PP-OCRv6_{role}_small.onnx"
+    files = sorted(folder.glob(f"*{role}*.onnx"))
+    if len(files) != 1:
+        raise Misconfigured(
+            f"The model folder {folder} holds {len(files)} files named like *{role}*.onnx. It needs"
+            " one PP-OCR detector (*det*.onnx) and one PP-OCR recogniser (*rec*.onnx)."
+        )
+    return files[0]
