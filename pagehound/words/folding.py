@@ -13,6 +13,8 @@ _TABLE = _ACCENTS | _PLAIN
 def fold(text: str) -> str:
     """`Müller-Straße 5` becomes `mullerstrasse5`. Kana voicing marks and Hangul stay whole."""
     if text.isascii():
-        return "".join(filter(str.isalnum, text.lower()))
-    plain = unicodedata.normalize("NFKD", text).casefold().translate(_TABLE)
+        lower = text.lower()
+        return lower if lower.isalnum() else "".join(filter(str.isalnum, lower))
+    # The trade mark sign would decompose into two letters of the name that it follows.
+    plain = unicodedata.normalize("NFKD", text.replace("™", "")).casefold().translate(_TABLE)
     return "".join(filter(str.isalnum, unicodedata.normalize("NFC", plain)))
