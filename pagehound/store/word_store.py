@@ -1,0 +1,90 @@
+"""The words of a collection's pages, in three Redis keys.
+
+| Key           | Type   | Holds                                                     |
+| ------------- | ------ | --------------------------------------------------------- |
+| `words:pages` | hash   | row -> words, boxes, reduced lexicons and lattices        |
+| `words:terms` | hash   | row -> the page's postings, which front ends invert       |
+| `words:log`   | stream | the latest rows written or removed, and nothing of a text |
+
+No value mixes the text of two pages, so writers never collide and removal leaves no trace.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from redis import Redis
+
+from pagehound.store.transaction import Transaction
+from pagehound.words.packing import PackedPage, pack_page
+from pagehound.words.page_terms import PageTerms
+from pagehound.words.page_text import PageText
+
+LOG_LENGTH = 20_000
+"""A front end that falls further behind than this loads the index afresh."""
+
+_BATCH = 1000
+
+
+class WordStore:
+    def __init__(self, redis: Redis, prefix: str) -> None:
+        self._redis: Any = redis
+        self._pages = f"{prefix}words:pages"
+        self._terms = f"{prefix}words:terms"
+        self._log = f"{prefix}words:log"
+
+    def stage_page(self, transaction: Transaction, row: int, text: PageText) -> None:
+        """Add a page, or replace it."""
+        self.stage_packed(transaction, row, pack_page(text), PageTerms.of(text).to_bytes())
+
+    def stage_packed(self, transaction: Transaction, row: int, page: bytes, terms: bytes) -> None:
+        transaction.do("HSET", self._pages, int(row), page)
+        transaction.do("HSET", self._terms, int(row), terms)
+        self._stage_change(transaction, [int(row)])
+
+    def stage_removal(self, transaction: Transaction, rows: Iterable[int]) -> None:
+        for batch in _batches(rows):
+            transaction.do("HDEL", self._pages, *batch)
+            transaction.do("HDEL", self._terms, *batch)
+            self._stage_change(transaction, batch)
+
+    def pages(self, rows: Iterable[int]) -> list[PageText | None]:
+        return [page and page.unpack() for page in self.packed_pages(rows)]
+
+    def plain_texts(self, rows: Iterable[int]) -> list[str | None]:
+        return [page.plain_text() if page else None for page in self.packed_pages(rows)]
+
+    def packed_pages(self, rows: Iterable[int]) -> list[PackedPage | None]:
+        return [PackedPage(data) if data else None for _, data in self._read(self._pages, rows)]
+
+    def terms(self, rows: Iterable[int]) -> Iterator[tuple[int, PageTerms]]:
+        """The postings of those of `rows` that exist, fetched as they are consumed."""
+        stored = self._read(self._terms, rows)
+        return ((row, PageTerms.from_bytes(data)) for row, data in stored if data)
+
+    def rows(self) -> set[int]:
+        return set(map(int, self._redis.hkeys(self._terms)))
+
+    def last_change(self) -> bytes | None:
+        entries = self._redis.xrevrange(self._log, count=1)
+        return entries[0][0] if entries else None
+
+    def changes_since(self, change: bytes) -> tuple[set[int], bytes] | None:
+        """The rows changed after `change`, and the last change; None if the log has lost it."""
+        entries = self._redis.xrange(self._log, min=change)
+        if not entries or entries[0][0] != change:
+            return None
+        rows = {int(row) for _, fields in entries[1:] for row in fields[b"rows"].split()}
+        return rows, entries[-1][0]
+
+    def _stage_change(self, transaction: Transaction, rows: Sequence[int]) -> None:
+        listed = " ".join(map(str, rows))
+        transaction.do("XADD", self._log, "MAXLEN", "~", LOG_LENGTH, "*", "rows", listed)
+
+    def _read(self, key: str, rows: Iterable[int]) -> Iterator[tuple[int, bytes | None]]:
+        for batch in _batches(rows):
+            yield from zip(batch, self._redis.hmget(key, batch), strict=True)
+
+
+def _batches(rows: Iterable[int]) -> list[list[int]]:
+    listed = list(map(int, rows))
+    return [listed[start : start + _BATCH] for start in range(0, len(listed), _BATCH)]

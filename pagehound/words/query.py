@@ -1,0 +1,100 @@
+"""Queries as people type them."""
+
+import re
+import unicodedata
+from collections.abc import Set
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal
+
+from pagehound.errors import BadQuery, UnsupportedScript
+from pagehound.words.tokens import tokens_of
+
+Match = Literal["auto", "lexicon", "exact"]
+
+MAX_QUERY_CHARACTERS = 500
+MAX_CLAUSES = 32
+
+_QUOTES = dict.fromkeys(map(ord, "“”„‟«»‹›「」『』＂〝〞"), '"') | {ord("＊"): "*"}
+# Single quotes are also apostrophes, so they count only as a pair round whole words.
+_SINGLE_QUOTED = re.compile(r"(?<!\S)['‘‚](\S.*?)['’‘](?=\*?(?:\s|$))")
+# A quote straight after a digit is inches or seconds, and opens nothing.
+_CLAUSE = re.compile(r'"([^"]*)(?:"(\*?)|$)|((?:[^\s"]|(?<=\d)")+)')
+_FINAL_STAR = re.compile(r"\*\W*$")
+
+
+@dataclass(frozen=True, slots=True)
+class Clause:
+    """A word or a phrase, to be found in one place."""
+
+    words: tuple[tuple[str, ...], ...]
+    """The tokens of each word."""
+    prefix: bool = False
+
+    @property
+    def text(self) -> str:
+        """Folded, and without spaces: where a page has them is never certain."""
+        return "".join(map("".join, self.words))
+
+    @property
+    def breaks(self) -> list[int]:
+        """The offsets in `text` at which a space or punctuation was typed."""
+        return list(accumulate(len(token) for word in self.words for token in word))[:-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    clauses: tuple[Clause, ...]
+    """A page must hold them all."""
+    variants: tuple[tuple[Clause, float], ...] = ()
+    """For a word image: its other readings, each with its odds against the one clause."""
+
+
+def parse_query(q: str) -> Query:
+    """Words, "phrases" and prefix*. An unclosed quote runs to the end."""
+    if len(q) > MAX_QUERY_CHARACTERS:
+        raise BadQuery(
+            f"The query has {len(q):,} characters, and the limit is {MAX_QUERY_CHARACTERS}. "
+            "Search for its most telling words."
+        )
+    quoted = _SINGLE_QUOTED.sub(r'"\1"', q.translate(_QUOTES))
+    typed = ("".join(parts) for parts in _CLAUSE.findall(quoted))
+    parsed = (phrase_of(text, prefix=bool(_FINAL_STAR.search(text))) for text in typed)
+    clauses = tuple(dict.fromkeys(clause for clause in parsed if clause.words))
+    if not clauses:
+        raise BadQuery("The query has no letters or digits. Punctuation alone is not indexed.")
+    if len(clauses) > MAX_CLAUSES:
+        raise BadQuery(
+            f"The query has {len(clauses)} separate words, and the limit is {MAX_CLAUSES}. "
+            "Leave some out, or put them in quotes as one phrase."
+        )
+    return Query(clauses)
+
+
+def phrase_of(text: str, *, prefix: bool = False) -> Clause:
+    """All of `text` as one clause, with no operators."""
+    words = (tuple(tokens_of(word)) for word in text.split())
+    return Clause(tuple(filter(None, words)), prefix)
+
+
+def check_script(query: Query, readable: Set[str], stored: Set[str]) -> None:
+    """Refuse a query that could never be found. Both sets hold folded characters.
+
+    A PDF's own text can be in any script, so one that is `stored` will do as well.
+    """
+    missing = [c for clause in query.clauses for c in clause.text if c not in readable]
+    if not missing:
+        return
+    scripts = set(map(_script, stored - readable))
+    for character in missing:
+        if _script(character) not in scripts:
+            raise UnsupportedScript(
+                f"The recognition model cannot read “{character}” ({_script(character)} script), "
+                "and no page of this collection has such text of its own. To search scans in "
+                "this script, have them read by a model that covers it."
+            )
+
+
+def _script(character: str) -> str:
+    name = unicodedata.name(character, "unknown").split()[0]
+    return name if name == "CJK" else name.title()
