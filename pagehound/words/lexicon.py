@@ -5,20 +5,26 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import msgspec
 import numpy as np
-from rapidfuzz import process
+from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
 from pagehound.errors import BadLexicon, TooLarge
+from pagehound.words.code_points import BOUNDARY, code_points
+from pagehound.words.crf import LetterPairs
+from pagehound.words.edit_distance import group_edit_distances
+from pagehound.words.first_pass import BitSlicedWords
 from pagehound.words.folding import fold
-from pagehound.words.packing import BOUNDARY, code_points
 
 MAX_LEXICON_BYTES = 100 * 2**20
 MAX_LEXICON_WORDS = 3_000_000
 MAX_WORD_LENGTH = 250
 
+_SMALL = 2_000
+"""Up to this many words, RapidFuzz is as quick as the bit-sliced pass."""
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b]")
 _INVISIBLE = re.compile("[\x1a\u00ad\u200b\u2060\ufeff]")
 _SAVE_AS = "Save the lexicon as plain text in UTF-8, one word a line."
@@ -36,6 +42,10 @@ class _Lines:
 
     def __getitem__(self, index: int) -> str:
         return self.text[self.bounds[index] + 1 : self.bounds[index + 1]]
+
+    def take(self, indices: NDArray[np.intp]) -> list[str]:
+        starts, stops = (self.bounds[indices] + 1).tolist(), self.bounds[indices + 1].tolist()
+        return [self.text[start:stop] for start, stop in zip(starts, stops, strict=True)]
 
 
 class Lexicon:
@@ -100,10 +110,37 @@ class Lexicon:
         spellings = self._spellings[self._place(word)].split("\t")
         return min(spellings, key=lambda spelling: Levenshtein.distance(spelling, reading))
 
-    def nearest(self, solutions: Sequence[str]) -> str:
-        return process.extractOne(
-            solutions[0], self._words.text.split(), scorer=Levenshtein.distance
-        )[0]
+    @cached_property
+    def letter_pairs(self) -> LetterPairs:
+        return LetterPairs(code_points(self._words.text))
+
+    def nearest(self, solutions: Sequence[str], count: int, radius: int | None = None) -> list[str]:
+        """The `count` words of least group edit distance, and all that tie with the last.
+
+        They are in the lexicon's order. None is further than `radius`, if that is given.
+        """
+        count = min(count, len(self))
+        if len(self) <= _SMALL:
+            distances = group_edit_distances(self._list, solutions)
+            cut = np.partition(distances, count - 1)[count - 1]
+            kept = distances <= (cut if radius is None else min(cut, radius))
+            return [self._list[index] for index in kept.nonzero()[0].tolist()]
+        # A pass costs more the further it looks, and most words have near neighbours.
+        trial = 1
+        while True:
+            near = self._sliced.within(solutions, trial if radius is None else min(trial, radius))
+            cut = np.bitwise_count(near).sum(axis=1).searchsorted(count)
+            if cut < len(near) or len(near) - 1 == radius:
+                return self._words.take(self._sliced.indices(near[min(cut, len(near) - 1)]))
+            trial += 1 + trial // 3
+
+    @cached_property
+    def _list(self) -> list[str]:
+        return self._words.text.split()
+
+    @cached_property
+    def _sliced(self) -> BitSlicedWords:
+        return BitSlicedWords(code_points(self._words.text), self._words.bounds)
 
     def _place(self, word: str) -> int:
         return bisect_left(self._words, (len(word), word), key=lambda other: (len(other), other))

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
+from pagehound.words.code_points import pack
 from pagehound.words.folding import fold
 from pagehound.words.lattice import Lattice
-from pagehound.words.packing import pack
 
 FLOOR = 1e-5
 """The probability, at any frame, of a symbol that the lattice left out."""

@@ -23,5 +23,5 @@ def recognize(
     text: PageText, lexicon: Lexicon | None, picture: NDArray[np.uint8] | None = None
 ) -> Recognition:
     reading = text.text
-    best = reading if lexicon is None else lexicon.spelling(lexicon.nearest([fold(reading)]))
+    best = reading if lexicon is None else lexicon.spelling(lexicon.nearest([fold(reading)], 1)[0])
     return Recognition(best, text.confidence, reading, (best,), (fold(reading),))
