@@ -1,4 +1,4 @@
-"""From a page to its layout."""
+"""From a page to its layout: the paper's steps 1 to 6, in order."""
 
 from dataclasses import dataclass
 
@@ -7,19 +7,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.imaging.page import Page
+from pagehound.layout.blank import is_blank, is_even
 from pagehound.layout.descriptor import run_length_descriptor
+from pagehound.layout.framing import PIXELS, straighten
+from pagehound.layout.shading import Pixels, shade
 
-PIXELS = 500_000
+_SIDES = (96, 4096)  # pixels; a ribbon of an image is stretched to lie between them
+_SMALLEST_SHEET = 100_000  # pixels; a smaller image is a cutting, such as one word
 
 
 @dataclass(frozen=True, slots=True)
 class PageLayout:
-    descriptor: NDArray[np.float32]
+    descriptor: NDArray[np.float32]  # of the page as it lies; `descriptor.turns` gives the rest
     blank: bool
-    rotation: int
+    rotation: int  # degrees clockwise from upright; 0 unless the layout shows otherwise
 
 
 def describe_page(page: Page) -> PageLayout:
-    grey = page.grey(PIXELS)
-    ink = grey <= min(200, cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[0])
-    return PageLayout(run_length_descriptor(ink), bool(ink.sum() < 30), 0)
+    grey = _workable(page.grey(PIXELS))
+    shading = shade(grey)
+    blank = is_blank(shading) if page.width * page.height >= _SMALLEST_SHEET else is_even(grey)
+    darkness = straighten(shading)
+    descriptor = run_length_descriptor(darkness > shading.threshold)
+    return PageLayout(descriptor, blank, 0)
+
+
+def _workable(grey: Pixels) -> Pixels:
+    height, width = np.clip(grey.shape, *_SIDES).tolist()
+    if (height, width) == grey.shape:
+        return grey
+    return cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
