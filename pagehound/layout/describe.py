@@ -10,6 +10,7 @@ from pagehound.imaging.page import Page
 from pagehound.layout.blank import is_blank, is_even
 from pagehound.layout.descriptor import run_length_descriptor
 from pagehound.layout.framing import PIXELS, straighten
+from pagehound.layout.orientation import estimate_rotation
 from pagehound.layout.shading import Pixels, shade
 
 _SIDES = (96, 4096)  # pixels; a ribbon of an image is stretched to lie between them
@@ -29,7 +30,8 @@ def describe_page(page: Page) -> PageLayout:
     blank = is_blank(shading) if page.width * page.height >= _SMALLEST_SHEET else is_even(grey)
     darkness = straighten(shading)
     descriptor = run_length_descriptor(darkness > shading.threshold)
-    return PageLayout(descriptor, blank, 0)
+    rotation = 0 if blank else estimate_rotation(darkness, shading.threshold)
+    return PageLayout(descriptor, blank, rotation)
 
 
 def _workable(grey: Pixels) -> Pixels:
