@@ -5,8 +5,9 @@ begins after it ends, at the cost of the frames between them being blank. All co
 natural logarithms.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from itertools import pairwise
 from math import log
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ from numpy.typing import NDArray
 from pagehound.jit import jit
 from pagehound.words.lattice import Lattice
 from pagehound.words.likelihood import FLOOR, fold_symbol
+
+LETTER_BONUS = 1.5
+"""Taken off the cost of each character, as the network drops far more of them than it invents."""
 
 _ENDS_PER_START = 6
 """A character is a few frames wide, which bounds the nodes that can begin at one frame."""
@@ -29,7 +33,7 @@ class Candidate(NamedTuple):
     touching: NDArray[np.bool_]
     """Whether no frame parts a node from the one before, so that their labels must differ."""
     cost: float
-    """Of its edges."""
+    """Of its edges, less the bonus for its characters."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,15 +81,18 @@ class CandidateGraph:
         labels, costs = self.unary.argmin(1).tolist(), self.unary.min(1).tolist()
 
         # A path costs what a wholly blank word does, plus what each node changes. So the best
-        # paths among the nodes that end by some frame extend those that end by an earlier one.
-        stops = [0]
+        # paths among the nodes that end by some frame extend those that end by an earlier one,
+        # and a beam of `count` is kept at each. A path is its cost, its reading and its nodes.
+        stops = [-1]
         best: list[list[tuple[float, str, tuple[int, ...]]]] = [[(0.0, "", ())]]
         for node in self.spans[:, 1].argsort(kind="stable").tolist():
             (start, stop), label = spans[node], labels[node]
-            change = costs[node] - (blank[stop] - blank[start])
+            change = costs[node] - LETTER_BONUS - (blank[stop] - blank[start])
+            apart = best[bisect_left(stops, start) - 1]
+            beside = best[bisect_right(stops, start) - 1]
             paths = [
                 (cost + change, reading + self.labels[label], (*path, node))
-                for cost, reading, path in best[bisect_right(stops, start) - 1]
+                for cost, reading, path in (apart if apart is beside else apart + beside)
                 if not path or spans[path[-1]][1] < start or labels[path[-1]] != label
             ]
             paths = sorted(paths + best[-1])
@@ -100,7 +107,7 @@ class CandidateGraph:
         return [
             Candidate(
                 self.unary.take(path, axis=0),
-                np.array([spans[a][1] == spans[b][0] for a, b in zip(path[:1] + path, path)]),
+                np.array([spans[a][1] == spans[b][0] for a, b in pairwise((path[0], *path))]),
                 blank[-1] + cost - sum(costs[node] for node in path),
             )
             for cost, _, path in best[-1]

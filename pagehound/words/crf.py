@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pagehound.jit import jit
 from pagehound.words.code_points import BOUNDARY, code_points
 
-PAIRWISE_WEIGHT = 1.0
+PAIRWISE_WEIGHT = 0.5
 """The cost of two neighbouring letters that no word of the lexicon has."""
 
 _SAMPLED_PAIRS = 2**20

@@ -16,6 +16,8 @@ from pagehound.words.code_points import pack
 
 _BLOCK = 128
 """Lanes (of 64 words) worked on together, so that their table stays in the first-level cache."""
+_MOST_TIES = 1_000
+"""Text in another script is equally far from half the lexicon, and each tie must be scored."""
 
 
 class BitSlicedWords:
@@ -66,7 +68,26 @@ class BitSlicedWords:
             planes[:, plane, : bits.shape[1]] = bits
         return planes.view(np.uint64).ravel()
 
-    def within(self, solutions: Sequence[str], radius: int) -> NDArray[np.uint64]:
+    def nearest(self, solutions: Sequence[str], count: int, radius: int | None) -> NDArray[np.intp]:
+        """The indices behind `Lexicon.nearest`. There must be `count` words."""
+        # A pass costs more the further it looks, and most words have near neighbours.
+        trial = 1
+        while True:
+            near = self._within(solutions, trial if radius is None else min(trial, radius))
+            cut = int(np.bitwise_count(near).sum(axis=1).searchsorted(count))
+            if cut < len(near) or len(near) - 1 == radius:
+                break
+            trial += 1 + trial // 3
+        cut = min(cut, len(near) - 1)
+        indices = self._indices(near[cut])
+        if len(indices) <= count + _MOST_TIES:
+            return indices
+        nearer = near[cut - 1] if cut else np.zeros_like(near[0])
+        tied = self._indices(near[cut] & ~nearer)
+        spread = np.linspace(0, len(tied) - 1, min(len(tied), count + _MOST_TIES), dtype=np.intp)
+        return np.concatenate([self._indices(nearer), tied[spread]])
+
+    def _within(self, solutions: Sequence[str], radius: int) -> NDArray[np.uint64]:
         """(radius + 1, lanes): row `d` has a bit for each word at a distance of `d` or less."""
         letters, bounds = pack(solutions)
         planes_of_letters = self._planes_of_letter.take(letters, axis=1, mode="clip")
@@ -78,8 +99,8 @@ class BitSlicedWords:
         )
         return near & self._occupied
 
-    def indices(self, bits: NDArray[np.uint64]) -> NDArray[np.intp]:
-        """The words that a row of `within` marks."""
+    def _indices(self, bits: NDArray[np.uint64]) -> NDArray[np.intp]:
+        """The words that a row of `_within` marks."""
         lanes = bits.nonzero()[0]
         marked = np.unpackbits(bits[lanes].view(np.uint8), bitorder="little").view(np.bool_)
         places = marked.nonzero()[0]

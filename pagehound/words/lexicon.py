@@ -23,7 +23,7 @@ MAX_LEXICON_BYTES = 100 * 2**20
 MAX_LEXICON_WORDS = 3_000_000
 MAX_WORD_LENGTH = 250
 
-_SMALL = 2_000
+_SMALL = 1_000
 """Up to this many words, RapidFuzz is as quick as the bit-sliced pass."""
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b]")
 _INVISIBLE = re.compile("[\x1a\u00ad\u200b\u2060\ufeff]")
@@ -115,9 +115,9 @@ class Lexicon:
         return LetterPairs(code_points(self._words.text))
 
     def nearest(self, solutions: Sequence[str], count: int, radius: int | None = None) -> list[str]:
-        """The `count` words of least group edit distance, and all that tie with the last.
+        """The `count` words of least group edit distance, and up to 1,000 that tie with the last.
 
-        They are in the lexicon's order. None is further than `radius`, if that is given.
+        None is further than `radius`, if that is given.
         """
         count = min(count, len(self))
         if len(self) <= _SMALL:
@@ -125,14 +125,7 @@ class Lexicon:
             cut = np.partition(distances, count - 1)[count - 1]
             kept = distances <= (cut if radius is None else min(cut, radius))
             return [self._list[index] for index in kept.nonzero()[0].tolist()]
-        # A pass costs more the further it looks, and most words have near neighbours.
-        trial = 1
-        while True:
-            near = self._sliced.within(solutions, trial if radius is None else min(trial, radius))
-            cut = np.bitwise_count(near).sum(axis=1).searchsorted(count)
-            if cut < len(near) or len(near) - 1 == radius:
-                return self._words.take(self._sliced.indices(near[min(cut, len(near) - 1)]))
-            trial += 1 + trial // 3
+        return self._words.take(self._sliced.nearest(solutions, count, radius))
 
     @cached_property
     def _list(self) -> list[str]:

@@ -14,6 +14,9 @@ from pagehound.words.lattice import Lattice
 FLOOR = 1e-5
 """The probability, at any frame, of a symbol that the lattice left out."""
 
+_NEVER = 1e-300
+"""Stands for zero, so that a word with more letters than there are frames has a finite score."""
+
 
 @cache
 def fold_symbol(symbol: int) -> str:
@@ -42,7 +45,7 @@ class Likelihood:
         spans[:] = frames or (0, self._frames)
         letters, bounds = pack(words)
         scores = np.empty(len(words))
-        work = np.empty((4, int(np.diff(bounds).max(initial=0))))
+        work = np.empty((2, int(np.diff(bounds).max(initial=0))))
         widest = int(np.diff(self._arrays[0]).max(initial=0))
         ends = np.empty((2 * widest, work.shape[1]))
         _forward(
@@ -66,6 +69,11 @@ def _forward(
     ends: NDArray[np.float64],
     scores: NDArray[np.float64],
 ) -> None:
+    """The forward algorithm. A state is the number of the word's letters read so far.
+
+    Rows of `work` alternate between frames and hold each state's probability. `ends` holds its
+    share that ends in each of the frame's entries, since a repeated symbol reads nothing new.
+    """
     half = len(ends) // 2
     for word in range(len(scores)):
         first = bounds[word] + 1
@@ -108,7 +116,7 @@ def _forward(
                             arriving += ends[same, j] - ends[same, j - size]
                     ends[row, j] = p * arriving
                     work[new, j] += p * arriving
-            total = 1e-300
+            total = _NEVER
             for j in range(states):
                 total += work[new, j]
             scale = 1.0
@@ -116,4 +124,4 @@ def _forward(
                 scale = 1.0 / total
                 log_scale += np.log(total)
         last = (spans[word, 1] - spans[word, 0]) & 1
-        scores[word] = np.log(work[last, states - 1] * scale) + log_scale
+        scores[word] = np.log(work[last, states - 1] * scale + _NEVER) + log_scale
