@@ -1,5 +1,6 @@
 """What the network saw along a line: its few likely characters at each frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,3 +38,13 @@ class Lattice:
         best = self.symbols[self.starts[:-1]]
         kept = best[(best != BLANK) & (np.diff(best, prepend=np.uint32(BLANK)) != 0)]
         return "".join(map(chr, kept.tolist()))
+
+
+def join(lattices: Sequence[Lattice]) -> Lattice:
+    """One lattice of these, end to end."""
+    counts = np.concatenate([[0], *(np.diff(lattice.starts) for lattice in lattices)])
+    return Lattice(
+        counts.cumsum(dtype=np.int32),
+        np.concatenate([lattice.symbols for lattice in lattices]),
+        np.concatenate([lattice.probabilities for lattice in lattices]),
+    )

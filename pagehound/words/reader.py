@@ -1,65 +1,62 @@
 """From a page to its lines, words and lattices."""
 
-import re
+import math
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from pagehound.imaging.page import Page
-from pagehound.words.lattice import BLANK, Lattice
-from pagehound.words.model_files import model_file
-from pagehound.words.page_text import Box, Line, PageText, Word
-from pagehound.words.recogniser import Recogniser, open_network, planes
+from pagehound.imaging.page import Page, Pixels
+from pagehound.words.certainty import characters
+from pagehound.words.line_finder import LineFinder
+from pagehound.words.line_reading import LineReader, Reading
+from pagehound.words.page_text import Line, PageText, Word
+from pagehound.words.reading_order import reading_order
+from pagehound.words.recogniser import Recogniser
+from pagehound.words.rectangles import Rectangle
+from pagehound.words.small_print import add_small_print
+from pagehound.words.word_boxes import split_words
 
-
-def _line(lattice: Lattice, box: Box, pattern: str) -> Line:
-    best = lattice.symbols[lattice.starts[:-1]]
-    certainty = lattice.probabilities[lattice.starts[:-1]]
-    step = (box[2] - box[0]) / len(lattice)
-    words = []
-    for match in re.finditer(pattern, "".join(map(chr, best))):
-        start, stop = match.span()
-        inked = start + np.flatnonzero(best[start:stop] != BLANK)
-        if text := lattice.cut(start, stop).reading().strip():
-            left, right = box[0] + step * max(inked[0] - 1, 0), box[0] + step * (inked[-1] + 1)
-            place = int(left), box[1], int(right), box[3]
-            words.append(Word(text, place, (start, stop), float(certainty[inked].mean())))
-    return Line(tuple(words), lattice)
-
-
-def _text(lines: list[Line]) -> PageText:
-    confidences = [word.confidence for line in lines for word in line.words]
-    return PageText(tuple(lines), 0, float(np.mean(confidences or [0])))
+_MOST_PIXELS = 40_000_000
+_FIRST_SEARCH_PIXELS = 750_000
 
 
 class Reader:
     def __init__(self, model_folder: Path | None = None, threads: int = 1) -> None:
-        self._detector = open_network(model_file("det", model_folder), threads)
+        self._finder = LineFinder(model_folder, threads)
         self._recogniser = Recogniser(model_folder, threads)
 
     def warm(self) -> None:
         self._recogniser.read(np.zeros((48, 48), np.uint8))
 
     def read_word(self, page: Page) -> PageText:
-        size = max(32, round(48 * page.width / page.height)), 48
-        lattice = self._recogniser.read(cv2.resize(page.picture(), size))
-        return _text([_line(lattice, (0, 0, page.width, page.height), ".+")])
+        w, h = page.width, page.height
+        strip = Rectangle(w / 2, h / 2, w, h, 0).strip(
+            page.picture(), 8 * max(6, round(7 * w / h)), 48
+        )
+        lattice = self._recogniser.read(strip)
+        read = characters(lattice)
+        word = Word(read.text.strip(), (0, 0, w, h), (0, len(lattice)), read.sureness())
+        return PageText((Line((word,) if word.text else (), lattice),), 0, read.sureness())
 
     def read_page(self, page: Page) -> PageText:
-        picture = page.picture()
-        scale = min(1, 1000 / max(page.width, page.height))
-        size = [max(32, round(side * scale / 32) * 32) for side in (page.width, page.height)]
-        small = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-        mask = self._detector.run(None, {"x": planes(small)})[0][0, 0] > 0.3
-        across, down = page.width / size[0], page.height / size[1]
-        lines = []
-        for x, y, w, h, _ in cv2.connectedComponentsWithStats(mask.astype(np.uint8))[2][1:]:
-            grow = 1.6 * w * h / (2 * (w + h)) + 0.5
-            x0, y0 = max(0, int((x - grow) * across)), max(0, int((y - grow) * down))
-            x1 = min(page.width, int((x + w + grow) * across) + 1)
-            y1 = min(page.height, int((y + h + grow) * down) + 1)
-            size_of_strip = max(16, round(48 * (x1 - x0) / (y1 - y0))), 48
-            lattice = self._recogniser.read(cv2.resize(picture[y0:y1, x0:x1], size_of_strip))
-            lines.append(_line(lattice, (x0, y0, x1, y1), "[^ ]+"))
-        return _text([line for line in lines if line.words])
+        picture = page.picture(_MOST_PIXELS)
+        limits = np.array([picture.shape[1::-1], (page.width, page.height)], np.float64)
+        reader = LineReader(self._recogniser, picture)
+        readings = self._read_pixels(picture, reader)
+        lines = [
+            split_words(line.lattice, line.characters, line.ink, line.rectangle, limits)
+            for line in readings
+        ]
+        order = reading_order([line.rectangle for line in readings], reader.rotation)
+        weights = [line.rectangle.aspect for line in readings]
+        confidence = (
+            np.average([line.share_read() for line in readings], weights=weights) if readings else 0
+        )
+        return PageText(
+            tuple(lines[i] for i in order if lines[i].words), reader.rotation, float(confidence)
+        )
+
+    def _read_pixels(self, picture: Pixels, reader: LineReader) -> list[Reading]:
+        scale = min(math.sqrt(_FIRST_SEARCH_PIXELS / math.prod(picture.shape[:2])), 1.5)
+        readings = reader.read_all(self._finder.find(picture, scale))
+        return add_small_print(readings, picture, scale, self._finder, reader)
