@@ -56,20 +56,13 @@ class CandidateGraph:
             for symbol in lattice.symbols.tolist()
         ]
         frames = np.zeros((len(lattice), len(numbers)))
-        spans = np.empty((_ENDS_PER_START * len(lattice), 2), np.int64)
-        unary = np.empty((len(spans), len(numbers)))
         entry_frames = np.arange(len(lattice)).repeat(lattice.starts[1:] - lattice.starts[:-1])
         np.add.at(frames, (entry_frames, entry_labels), lattice.probabilities)
-        edges = np.zeros((len(lattice) + 1, 2), np.bool_)
-        count = _find_nodes(
-            frames,
-            frames[:, 1:].argmax(1) + 1 if len(numbers) > 1 else entry_frames[:0],
-            faintest,
-            edges,
-            np.empty((2, len(numbers))),
-            spans,
-            unary,
-        )
+        spans = np.empty((_ENDS_PER_START * len(lattice), 2), np.int64)
+        unary = np.empty((len(spans), len(numbers)))
+        count = 0
+        if len(numbers) > 1:
+            count = _find_nodes(frames, frames[:, 1:].argmax(1) + 1, faintest, spans, unary)
         return cls(list(numbers), frames, spans[:count], unary[:count])
 
     def candidates(self, count: int, reach: float) -> list[Candidate]:
@@ -120,13 +113,14 @@ def _find_nodes(
     frames: NDArray[np.float64],
     likeliest: NDArray[np.intp],
     faintest: float,
-    edges: NDArray[np.bool_],
-    work: NDArray[np.float64],
     spans: NDArray[np.int64],
     unary: NDArray[np.float64],
 ) -> int:
     """Fill `spans` and `unary` with every run of frames that may be one character; count them."""
-    length = len(likeliest)
+    length, labels = frames.shape
+    # Whether a character may begin at each frame, and whether one may end just before it.
+    cuts = np.empty((length + 1, 2))
+    work = np.empty((2, labels))
     # A character may begin or end where the likeliest letter changes, or at a peak of the blank,
     # which is all that tells `ll` from a wide `l`.
     previous = 0
@@ -140,30 +134,30 @@ def _find_nodes(
                 and frames[frame, 0] >= max(faintest, frames[frame - 1, 0], frames[frame + 1, 0])
             ):
                 letter = 0
-        edges[frame, 0] = letter != previous and letter != 0
-        edges[frame, 1] = letter != previous and previous != 0
+        cuts[frame, 0] = letter != previous and letter != 0
+        cuts[frame, 1] = letter != previous and previous != 0
         previous = letter
 
     count = 0
     for start in range(length):
-        if not edges[start, 0]:
+        if not cuts[start, 0]:
             continue
         # The probability that the frames so far are blank, are within a label, or are past it.
         before, found = 1.0, 0
-        for label in range(frames.shape[1]):
+        for label in range(labels):
             work[0, label] = work[1, label] = 0.0
         for frame in range(start, length):
             most = 0.0
-            for label in range(1, frames.shape[1]):
+            for label in range(1, labels):
                 work[1, label] = (work[1, label] + work[0, label]) * frames[frame, 0]
                 work[0, label] = (work[0, label] + before) * frames[frame, label]
                 most = max(most, work[0, label] + work[1, label])
             before *= frames[frame, 0]
             if min(most, frames[frame, likeliest[frame]]) < faintest or found == _ENDS_PER_START:
                 break
-            if edges[frame + 1, 1]:
+            if cuts[frame + 1, 1]:
                 spans[count, 0], spans[count, 1] = start, frame + 1
-                for label in range(frames.shape[1]):
+                for label in range(labels):
                     probability = work[0, label] + work[1, label]
                     unary[count, label] = (
                         -np.log(probability) if probability >= faintest else np.inf

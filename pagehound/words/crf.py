@@ -23,7 +23,7 @@ class LetterPairs:
         if len(first) > _SAMPLED_PAIRS:
             sample = np.random.default_rng(0).integers(len(first), size=_SAMPLED_PAIRS)
             first, second = first[sample], second[sample]
-        self._pairs = np.sort(_pair(first, second))
+        self._pairs, self._counts = np.unique(_pair(first, second), return_counts=True)
 
     def pairwise_terms(self, labels: Sequence[str]) -> NDArray[np.float64]:
         """(labels, labels) costs of the second following the first; the empty label is an end.
@@ -34,7 +34,8 @@ class LetterPairs:
         ends = code_points("".join([label[-1:] or BOUNDARY for label in labels]))
         beginnings = code_points("".join([label[:1] or BOUNDARY for label in labels]))
         pairs = _pair(ends[:, None], beginnings)
-        counts = self._pairs.searchsorted(pairs, "right") - self._pairs.searchsorted(pairs)
+        places = self._pairs[:-1].searchsorted(pairs)
+        counts: NDArray[np.intp] = self._counts[places] * (self._pairs[places] == pairs)
         return PAIRWISE_WEIGHT / (1.0 + counts)
 
 

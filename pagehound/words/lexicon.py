@@ -23,7 +23,7 @@ MAX_LEXICON_BYTES = 100 * 2**20
 MAX_LEXICON_WORDS = 3_000_000
 MAX_WORD_LENGTH = 250
 
-_SMALL = 1_000
+_SMALL = 250
 """Up to this many words, RapidFuzz is as quick as the bit-sliced pass."""
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b]")
 _INVISIBLE = re.compile("[\x1a\u00ad\u200b\u2060\ufeff]")
@@ -119,6 +119,8 @@ class Lexicon:
 
         None is further than `radius`, if that is given.
         """
+        if radius == 0:
+            return [solution for solution in dict.fromkeys(solutions) if solution in self]
         count = min(count, len(self))
         if len(self) <= _SMALL:
             distances = group_edit_distances(self._list, solutions)

@@ -32,6 +32,7 @@ class Likelihood:
         # Copies, so that read-only arrays from storage do not compile the loop a second time.
         self._arrays = (lattice.starts.copy(), lattice.symbols.copy(), lattice.probabilities.copy())
         self._folded = pack(map(fold_symbol, lattice.symbols.tolist()))
+        self._widest = int((lattice.starts[1:] - lattice.starts[:-1]).max(initial=0))
         self._floor = floor
 
     def log(
@@ -45,9 +46,8 @@ class Likelihood:
         spans[:] = frames or (0, self._frames)
         letters, bounds = pack(words)
         scores = np.empty(len(words))
-        work = np.empty((2, int(np.diff(bounds).max(initial=0))))
-        widest = int(np.diff(self._arrays[0]).max(initial=0))
-        ends = np.empty((2 * widest, work.shape[1]))
+        work = np.empty((2, max(map(len, words), default=0) + 1))
+        ends = np.empty((2 * self._widest, work.shape[1]))
         _forward(
             *self._arrays, *self._folded, letters, bounds, spans, self._floor, work, ends, scores
         )

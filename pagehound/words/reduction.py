@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from math import log
 
 import numpy as np
@@ -19,7 +20,7 @@ from pagehound.words.page_text import PageText
 from pagehound.words.retrieval import RETRIEVAL_SIZE
 from pagehound.words.word_model import Effort, WordModel
 
-RETRIEVAL = Effort(candidates=3, solutions=4, reach=4.0, sizes=(10, RETRIEVAL_SIZE), radius=2)
+RETRIEVAL = Effort(candidates=3, solutions=4, reach=4.0, sizes=(10, RETRIEVAL_SIZE), shortfall=8.0)
 THETA = 3.5
 """The average edit distance at which a reduced lexicon shrinks to its first word."""
 
@@ -27,11 +28,11 @@ _LONGEST = 64
 """Letters. A longer run of text is indexed as it was read."""
 _SURE = log(0.95)
 """The log-likelihood of a reading that needs no alternatives."""
-_SURE_OUTSIDE = log(0.995)
+_SURE_OUTSIDE = log(0.998)
 """The same for a reading that the lexicon lacks, which is a reason for doubt."""
 _CONFIDENT = log(0.3)
 """The log-likelihood of a reading that is indexed although the lexicon lacks it."""
-_HOPELESS = 0.02
+_HOPELESS = 0.01
 """The probability below which a lexicon word is not worth its place in the index."""
 
 
@@ -55,7 +56,10 @@ def reduce_lexicon(model: WordModel, lexicon: Lexicon) -> list[str]:
     words = lexicon.nearest(solutions, effort.sizes[0], effort.radius)
     if not words:
         return []
-    words = rerank(words, solutions, model.fits(words), effort.tie)[: effort.sizes[0]]
+    fits = model.fits(words)
+    hopeful = fits >= fits.max() - effort.shortfall
+    words = rerank([*compress(words, hopeful)], solutions, fits[hopeful], effort.tie)
+    del words[effort.sizes[0] :]
     for size in effort.sizes[1:]:
         if len(words) > size:
             solutions = model.solutions(LetterPairs(pack(words)[0]))
@@ -101,16 +105,19 @@ def _terms(
     lattice: Lattice, reading: str, likelihood: float, lexicon: Lexicon | None
 ) -> tuple[str, ...]:
     """The reduced lexicon of a word that is in doubt."""
-    model = WordModel(lattice, RETRIEVAL)
+    # The better the reading, the less is to be found far from it.
+    radius = 3 if likelihood < _CONFIDENT else 0 if lexicon and reading in lexicon else 1
+    model = WordModel(lattice, replace(RETRIEVAL, radius=radius))
+    likely: list[str] = []
     if lexicon is not None and (words := reduce_lexicon(model, lexicon)):
         probabilities = word_probabilities(model, words, len(lexicon))
         likely = [word for word, p in zip(words, probabilities, strict=True) if p >= _HOPELESS]
-        if likely:
-            terms = list(partial_reduction(likely))
+        if sum(probabilities) >= 0.5:
+            terms = partial_reduction(likely)
             # Names and invoice numbers are in no dictionary.
             if likelihood >= _CONFIDENT and reading not in terms:
-                del terms[RETRIEVAL_SIZE - 1 :]
-                terms.insert(0 if sum(probabilities) < 0.5 else len(terms), reading)
-            return tuple(terms)
-    solutions = dict.fromkeys([reading, *model.solutions(None)])
-    return partial_reduction([*solutions][:RETRIEVAL_SIZE])
+                return (*terms[: RETRIEVAL_SIZE - 1], reading)
+            return terms
+    # No lexicon word is probable, so the solutions themselves are candidates.
+    candidates = dict.fromkeys([reading, *likely, *model.solutions(None)])
+    return partial_reduction([*candidates][:RETRIEVAL_SIZE])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import exp
+from math import exp, inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ class Effort:
     """Of the lexicon, after each round of reduction."""
     radius: int | None = None
     """The greatest group edit distance of a word worth keeping."""
+    shortfall: float = inf
+    """How much worse than the best a lexicon word may fit, and still go on to another round."""
     tie: int = 1
     """Words within this many edits of the nearest count as tied with it."""
 

@@ -74,7 +74,7 @@ def test_limits():
 @pytest.mark.parametrize(
     ("alphabet", "lengths", "size"),
     [
-        ("abcde", range(1, 12), 300),
+        ("abcde", range(1, 12), 200),
         ("abcde", range(1, 12), 6_000),
         ("abcdefg0я", [7], 20_000),
         ("ab", range(60, 140), 1_200),
