@@ -13,19 +13,30 @@ from pagehound.layout.compass import Compass
 MIN_BITS, MAX_BITS = 8, 512
 _PCA_SAMPLE = 10_000  # the leading axes hardly move with more
 _COMPASS_SAMPLE = 2_000
+_WHITENING = 0.25  # 1 would give every axis the same variance, and noise the same say as layout
+_WEAKEST_AXIS = 1e-3  # share of the first axis's variance; weaker axes count as this
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Embedding:
     compass: Compass
     mean: NDArray[np.float32]  # (SIZE,)
-    axes: NDArray[np.float32]  # (bits, SIZE), orthonormal
+    axes: NDArray[np.float32]  # (bits, SIZE)
 
     @classmethod
-    def fit(cls, descriptors: NDArray[np.floating], bits: int, *, rotate: bool = True) -> Self:
+    def fit(
+        cls,
+        descriptors: NDArray[np.floating],
+        bits: int,
+        *,
+        rotate: bool = True,
+        whiten: bool = True,
+    ) -> Self:
         """Learn from (n, SIZE) unlabelled descriptors. The same input gives the same embedding.
 
         `rotate` applies a random rotation after PCA, which shares the variance among the bits.
+        `whiten`, which is not in the paper, first shrinks the strongest axes a little: otherwise
+        a handful of them decide nearly every rotated bit.
         """
         if bits % 8 or not MIN_BITS <= bits <= MAX_BITS:
             raise BadInput(f"bits must be a multiple of 8 from {MIN_BITS} to {MAX_BITS}.")
@@ -33,7 +44,12 @@ class Embedding:
         sample = compass.align(_spread(descriptors, _PCA_SAMPLE))
         mean = sample.mean(axis=0, dtype=np.float64).astype(np.float32)
         sample -= mean
-        axes = np.linalg.eigh(sample.T @ sample).eigenvectors[:, : -bits - 1 : -1].T
+        variances, vectors = np.linalg.eigh(sample.T @ sample)
+        variances, axes = variances[::-1][:bits], vectors.T[::-1][:bits]
+        if whiten:
+            variances = np.maximum(variances, _WEAKEST_AXIS * variances[0] + 1e-12)
+            # No axis is stretched, so the asymmetric distance is still a lower bound.
+            axes = axes * (variances[-1] / variances[:, None]) ** (_WHITENING / 2)
         if rotate:
             axes = np.linalg.qr(np.random.default_rng(0).normal(size=(bits, bits))).Q @ axes
         return cls(compass, mean, np.ascontiguousarray(axes, np.float32))

@@ -18,3 +18,13 @@ def nearest_first(
         rows, distances = rows[near], distances[near]
     order = np.lexsort((rows, distances))[:limit]
     return rows[order].astype(np.int64), distances[order].astype(np.float32)
+
+
+def merge(rankings: list[Neighbours], limit: int) -> Neighbours:
+    """One ranking out of several, with each row at its least distance."""
+    if len(rankings) == 1:
+        return rankings[0]
+    rows, distances = map(np.concatenate, zip(*rankings, strict=True))
+    order = np.argsort(distances)
+    rows, first = np.unique(rows[order], return_index=True)
+    return nearest_first(rows, distances[order[first]], limit)
