@@ -9,6 +9,7 @@ from pagehound.words.code_points import pack
 from pagehound.words.confidence import reading_probability, word_probabilities
 from pagehound.words.crf import LetterPairs
 from pagehound.words.folding import fold
+from pagehound.words.lattice import Lattice
 from pagehound.words.lexicon import Lexicon
 from pagehound.words.page_text import PageText
 from pagehound.words.reduction import reduce_lexicon, rerank
@@ -62,3 +63,11 @@ def recognize(
     spelt = tuple(lexicon.spelling(word, line.text) for word in words)
     confidence = word_probabilities(model, words, len(lexicon))[0]
     return Recognition(spelt[0], confidence, line.text, spelt, tuple(filter(None, solutions)))
+
+
+def warm() -> None:
+    """Compile or load every loop that recognition and reduction use."""
+    lattice = Lattice(
+        np.array([0, 1], np.int32), np.array([ord("1")], np.uint32), np.ones(1, np.float32)
+    )
+    best_words(WordModel(lattice, RECOGNITION), Lexicon.from_words(map(str, range(1000))))
