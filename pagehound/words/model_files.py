@@ -14,7 +14,8 @@ def model_file(role: Role, folder: Path | None) -> Path:
     if folder is None:
         # Importing RapidOCR would take a second, and only its files are needed.
         package = importlib.util.find_spec("rapidocr")
-        assert package is not None and package.origin is not None
+        if package is None or package.origin is None:
+            raise Misconfigured("The rapidocr package, which holds the models, is not installed.")
         return Path(package.origin).parent / "models" / f"PP-OCRv6_{role}_small.onnx"
     files = sorted(folder.glob(f"*{role}*.onnx"))
     if len(files) != 1:

@@ -49,7 +49,7 @@ def split_words(
 
 
 def page_boxes(corners: NDArray[np.float64], limits: NDArray[np.float64]) -> list[Box]:
-    """Boxes round corners (n, 4, 2). `limits` is the picture's width and height, then the page's."""
+    """Boxes round corners (n, 4, 2). `limits` is the picture's size, then the page's."""
     corners = corners * limits[1] / limits[0]
     low = np.clip(np.rint(corners.min(axis=1)), 0, limits[1] - 1)
     high = np.clip(np.rint(corners.max(axis=1)), low + 1, limits[1])
