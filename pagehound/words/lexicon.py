@@ -24,7 +24,7 @@ MAX_LEXICON_WORDS = 3_000_000
 MAX_WORD_LENGTH = 250
 
 _SMALL = 250
-"""Up to this many words, RapidFuzz is as quick as the bit-sliced pass."""
+"""Up to this many words, RapidFuzz is quicker than building the bit planes."""
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1b]")
 _INVISIBLE = re.compile("[\x1a\u00ad\u200b\u2060\ufeff]")
 _SAVE_AS = "Save the lexicon as plain text in UTF-8, one word a line."
@@ -52,6 +52,7 @@ class Lexicon:
     """Distinct folded words, each with the ways in which the user spelt it. Never changes."""
 
     def __init__(self, words: str, spellings: str) -> None:
+        """Both are lines between line breaks, and a line of `spellings` is divided by tabs."""
         self._words = _Lines(words)
         self._spellings = _Lines(spellings)
 
@@ -62,6 +63,7 @@ class Lexicon:
 
     @classmethod
     def from_words(cls, lines: Iterable[str]) -> "Lexicon":
+        """From single lines. Those with no letter or digit are skipped."""
         spellings: dict[str, str] = {}
         variants: dict[str, dict[str, None]] = {}
         for number, line in enumerate(lines, 1):
@@ -74,9 +76,9 @@ class Lexicon:
                     f"Line {number} of the lexicon has columns divided by tabs: {spelling[:40]!r}. "
                     "Keep only the column of words."
                 )
-            if len(word) > MAX_WORD_LENGTH:
+            if len(word) > MAX_WORD_LENGTH or len(spelling) > MAX_WORD_LENGTH:
                 raise BadLexicon(
-                    f"Line {number} of the lexicon has more than {MAX_WORD_LENGTH} letters: "
+                    f"Line {number} of the lexicon has more than {MAX_WORD_LENGTH} characters: "
                     f"{spelling[:40]!r}... Put each word on a line of its own."
                 )
             if spellings.setdefault(word, spelling) != spelling:
@@ -108,7 +110,13 @@ class Lexicon:
     def spelling(self, word: str, reading: str = "") -> str:
         """A folded word as the user spelt it; of `Polish` and `polish`, the nearer to `reading`."""
         spellings = self._spellings[self._place(word)].split("\t")
-        return min(spellings, key=lambda spelling: Levenshtein.distance(spelling, reading))
+        return min(
+            spellings,
+            key=lambda spelling: (
+                Levenshtein.distance(spelling.lower(), reading.lower()),
+                Levenshtein.distance(spelling, reading),
+            ),
+        )
 
     @cached_property
     def letter_pairs(self) -> LetterPairs:

@@ -41,10 +41,8 @@ def test_a_stored_lexicon_keeps_words_and_spellings():
 def test_spellings_that_fold_alike_are_one_word():
     lexicon = Lexicon.parse("resume\nrésumé\nRESUME\nresume".encode())
     assert len(lexicon) == 1
-    assert [lexicon.spelling("resume", read) for read in ("RESUNE", "résumé")] == [
-        "RESUME",
-        "résumé",
-    ]
+    spellings = [lexicon.spelling("resume", reading) for reading in ("RESUNE", "resume", "RÉSUMÉ")]
+    assert spellings == ["RESUME", "resume", "résumé"]
 
 
 @pytest.mark.parametrize(
