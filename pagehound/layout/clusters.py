@@ -6,15 +6,23 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-CLUSTERS = 512
-_SAMPLE = 32 * CLUSTERS
-_ROUNDS = 5
+CLUSTERS = 1024
+_SAMPLE = 48 * CLUSTERS
+_ROUNDS = 6
+_HOMES = 3
 
 
 @dataclass(frozen=True, slots=True)
 class Clusters:
     centres: NDArray[np.uint8]  # (n, bytes)
     bounds: NDArray[np.int64]  # (n, 2): each cluster's start and stop among the sorted codes
+
+    def homes(self, code: NDArray[np.uint8]) -> NDArray[np.int64]:
+        """The few clusters in which this code, or one very like it, would have been put."""
+        faiss.omp_set_num_threads(1)
+        count = min(_HOMES, len(self.centres))
+        homes: NDArray[np.int64] = faiss.knn_hamming(code[None], self.centres, count)[1][0]
+        return homes
 
 
 def cluster(codes: NDArray[np.uint8]) -> tuple[NDArray[np.intp], Clusters]:

@@ -10,10 +10,13 @@ from pagehound.layout.shading import Pixels, Shading
 from pagehound.layout.skew import skew_angle
 
 PIXELS = 500_000
-_STRAY_INK = 0.002  # the share of the ink that may be cut off on each side
+# The frame is set by the bulk of the ink, not by a stray note or by the paper's outline.
+_OUTLYING_INK = 0.02  # share, on each side
+_ALLOWANCE = 1.08  # takes most of that ink in again
+_THINNEST_BULK = np.ones((1, 9), np.uint8)
 # Cropping undoes the shift of a feeder and the shrinking of a printer. Cropping any deeper would
 # lose where on the sheet the content stands, which tells a letter from a label.
-_LEAST_KEPT = 0.8
+_LEAST_KEPT = 0.7
 # Till rolls come cut to size, and what is scribbled on their ends would move the frame.
 _SHEET_ASPECT, _ROLL_ASPECT = 1.65, 1.9
 
@@ -46,12 +49,14 @@ def straighten(shading: Shading) -> Pixels:
 
 def _span(strips: Strips, angle: float, side: int, kept: float) -> tuple[float, float]:
     """The frame's middle, from the page's centre, and its extent, along one straightened axis."""
-    ink = np.cumsum(strips.profiles(np.array([angle]))[0])
+    profile = strips.profiles(np.array([angle]))
+    ink = np.cumsum(cv2.morphologyEx(profile, cv2.MORPH_OPEN, _THINNEST_BULK))
     if ink[-1] == 0:
         return 0, side
-    first, last = np.searchsorted(ink, (_STRAY_INK * ink[-1], (1 - _STRAY_INK) * ink[-1]))
+    first, last = np.searchsorted(ink, (_OUTLYING_INK * ink[-1], (1 - _OUTLYING_INK) * ink[-1]))
     scale = math.cos(math.radians(angle))  # the profile was sheared, not turned
-    middle, extent = scale * (first + last + 1 - len(ink)) / 2, scale * (last - first + 4)
+    middle = scale * (first + last + 1 - len(ink)) / 2
+    extent = scale * (last - first + 1) * _ALLOWANCE
     if extent >= kept * side:
         return middle, extent
     # The two margins keep their proportions.

@@ -27,7 +27,7 @@ _FEW_ROWS = 10_000
 _FEW_SHARE = 0.01  # below it, fetching each allowed code is faster than a scan
 _MOST_SHARE = 0.5
 _EVERY_TURN = 250_000  # rows; up to here all four turns are searched, whatever the compass says
-_SCANNED_SHARE = 0.04  # of the sorted codes
+_SCANNED_SHARE = 0.035  # of the sorted codes
 _MASK_SAMPLE = 2048
 
 
@@ -35,7 +35,7 @@ class CodeIndex:
     """Codes by row. Safe for threads."""
 
     def __init__(
-        self, embedding: Embedding, *, sort_from: int = 2_000_000, block_rows: int = 2**18
+        self, embedding: Embedding, *, sort_from: int = 2_000_000, block_rows: int = 2**19
     ) -> None:
         self.embedding = embedding
         self._sort_from, self._block_rows = sort_from, block_rows
@@ -114,7 +114,8 @@ class CodeIndex:
             rows = table.rows.take(places)
             places = places[allowed.take(rows, mode="clip") & (rows < len(allowed))]
         if len(places) < length // 4:
-            whole, clusters = self._unsorted_stretches(), self._clusters_nearest_first(projection)
+            whole = self._unsorted_stretches()
+            clusters = self._clusters_nearest_first(projection, query)
             # The fewer rows are allowed, the farther off their nearest lie.
             enough = _SCANNED_SHARE * math.sqrt(share) * len(self._sorted) * self._block_rows
             places = scan_stretches(
@@ -127,13 +128,21 @@ class CodeIndex:
         stretches = np.column_stack([starts, np.append(starts[1:], len(self._table))])
         return np.delete(stretches, list(self._sorted), axis=0)
 
-    def _clusters_nearest_first(self, projection: NDArray[np.float32]) -> NDArray[np.int64]:
+    def _clusters_nearest_first(
+        self, projection: NDArray[np.float32], query: NDArray[np.uint8]
+    ) -> NDArray[np.int64]:
         if not self._sorted:
             return np.empty((0, 2), np.int64)
         blocks = [self._sorted[block] for block in sorted(self._sorted)]
         centres = np.concatenate([clusters.centres for clusters in blocks])
         bounds = np.concatenate([clusters.bounds for clusters in blocks])
-        return bounds.take(np.argsort(lower_bound_distances(projection, centres)), axis=0)
+        distances = lower_bound_distances(projection, centres)
+        # An unusual page is far from every centre, yet a copy of it must be found.
+        first = 0
+        for clusters in blocks:
+            distances[first + clusters.homes(query)] = -1
+            first += len(clusters.centres)
+        return bounds.take(np.argsort(distances), axis=0)
 
     def _unsorted_block(self) -> int | None:
         if len(self._table) < self._sort_from:

@@ -11,7 +11,8 @@ from pagehound.layout.code_table import CodeTable
 from pagehound.layout.popcount import popcount
 
 _PLACE = 2**32  # a candidate is its distance * _PLACE + its place
-_STRIDE = 16  # allowed codes are counted on one in this many
+_BATCH = 256
+_STRIDE = 128  # allowed codes are counted on one in this many
 
 
 def scan_stretches(
@@ -33,7 +34,7 @@ def scan_stretches(
     counts = np.zeros(8 * len(query) + 2, np.int64)
     # The length of a tuple is part of its type, so the loop over a code's words is unrolled.
     words = tuple(query.view(np.uint64))
-    codes, stretches = table.codes.view(np.uint64), np.concatenate([required, optional])
+    codes, stretches = table.codes.view(np.uint64).ravel(), np.concatenate([required, optional])
     size = _scan(codes, table.rows, allowed, words, stretches, len(required), enough, counts, found)
     return np.sort(found[:size])[:length] % _PLACE
 
@@ -53,30 +54,54 @@ def _scan(
     """`bound` falls so that fewer than a shortlist of the codes found are nearer than it."""
     length, bound = len(found) // 4, len(counts) - 1
     size = nearer = seen = 0
+    distances = np.empty(_BATCH, np.int64)
     for stretch in range(len(stretches)):
         start, stop = stretches[stretch, 0], stretches[stretch, 1]
-        some_codes, some_rows = codes[start:stop], rows[start:stop]
-        for code in range(stop - start):
-            distance = 0
-            for word in range(len(query)):
-                distance += popcount(some_codes[code, word] ^ query[word])
-            if distance >= bound or some_rows[code] >= len(allowed) or not allowed[some_rows[code]]:
+        for first in range(start, stop, _BATCH):
+            last = min(first + _BATCH, stop)
+            if _measure(codes[first * len(query) : last * len(query)], query, distances) >= bound:
                 continue
-            found[size] = distance * _PLACE + start + code
-            size, nearer = size + 1, nearer + 1
-            counts[distance] += 1
-            while nearer >= length:
-                bound -= 1
-                nearer -= counts[bound]
-            if size == len(found):
-                size = 0
-                for candidate in found:
-                    found[size] = candidate
-                    size += candidate // _PLACE <= bound
+            # Without branches, as the processor could not foresee them.
+            near = 0
+            for code in range(last - first):
+                distances[np.uint64(near)] = distances[code] * _PLACE + first + code
+                near += distances[np.uint64(near)] < bound * _PLACE
+            for candidate in distances[:near]:
+                distance, row = candidate // _PLACE, rows[candidate % _PLACE]
+                if distance >= bound or row >= len(allowed) or not allowed[row]:
+                    continue
+                found[size] = candidate
+                size, nearer = size + 1, nearer + 1
+                counts[distance] += 1
+                while nearer >= length:
+                    bound -= 1
+                    nearer -= counts[bound]
+                if size == len(found):
+                    size = 0
+                    for kept in found:
+                        found[size] = kept
+                        size += kept // _PLACE <= bound
         if stretch < required:
             continue
-        for code in range(0, stop - start, _STRIDE):
-            seen += _STRIDE * (some_rows[code] < len(allowed) and allowed[some_rows[code]])
+        for place in range(start, stop, _STRIDE):
+            seen += min(_STRIDE, stop - place) * (
+                rows[place] < len(allowed) and allowed[rows[place]]
+            )
         if seen >= enough and size >= length:
             break
     return size
+
+
+@jit
+def _measure(
+    codes: NDArray[np.uint64], query: tuple[np.uint64, ...], distances: NDArray[np.int64]
+) -> int:
+    """Write the Hamming distances and return the least. This loop is vectorised."""
+    least = _PLACE
+    for code in range(len(codes) // len(query)):
+        distance = 0
+        for word in range(len(query)):
+            distance += popcount(codes[np.uint64(code * len(query) + word)] ^ query[word])
+        distances[code] = distance
+        least = min(least, distance)
+    return least

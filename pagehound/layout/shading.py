@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]
 
 CELL = 4  # pixels a side; the paper's level is estimated once a cell
-_WIDEST_STROKE = np.ones((9, 9), np.uint8)  # cells; anything wider is a shadow or a dark border
+_WIDEST_STROKE = 9  # cells; anything wider is a shadow or a dark border
 _DARKEST_PAPER = 96  # dividing by less would turn the noise of black areas into ink
-_FAINTEST_INK = 14
+_FAINTEST_INK = 6  # on smooth paper
+_GRAIN_CLEARANCE = 4  # times the lower quartile of the darkness, which is bare paper's
+_COARSEST_GRAIN = 20
 # Hairlines and dotted leaders come and go near Otsu's threshold, with the scanner's settings.
 # Well below it they are always ink, and specks, once blurred, still are not.
 _SHARE_OF_OTSU = 0.45
@@ -28,10 +30,24 @@ class Shading:
 def shade(grey: Pixels) -> Shading:
     height, width = grey.shape
     cells = cv2.resize(cv2.blur(grey, (3, 3)), (width // CELL, height // CELL))
-    paper = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, _WIDEST_STROKE)
+    paper = _paper_level(cells)
     level = cv2.resize(paper, (width, height))
     darkness = cv2.divide(cv2.subtract(level, grey), cv2.max(level, _DARKEST_PAPER), scale=255)
     blurred = cv2.blur(darkness, (3, 3))
     sample = cv2.resize(blurred, paper.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     otsu, _ = cv2.threshold(sample, 0, 1, cv2.THRESH_OTSU)
-    return Shading(paper, darkness, blurred, max(_FAINTEST_INK, _SHARE_OF_OTSU * otsu))
+    quartile = int(np.searchsorted(np.bincount(sample.ravel()).cumsum(), sample.size / 4))
+    grain = min(_FAINTEST_INK + _GRAIN_CLEARANCE * quartile, _COARSEST_GRAIN)
+    return Shading(paper, darkness, blurred, max(grain, _SHARE_OF_OTSU * otsu))
+
+
+def _paper_level(cells: Pixels) -> Pixels:
+    """A closing, which paints over strokes with the paper beside them.
+
+    Padding makes a dark edge of any width count as wide. The erosion reaches one cell further than
+    the dilation, or the rim of every dark area would be left as a line of ink.
+    """
+    pad = _WIDEST_STROKE
+    padded = cv2.copyMakeBorder(cells, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
+    lightest = cv2.dilate(padded, np.ones((pad, pad), np.uint8))
+    return cv2.erode(lightest, np.ones((pad + 2, pad + 2), np.uint8))[pad:-pad, pad:-pad]
