@@ -1,32 +1,47 @@
-"""Word search over one collection."""
+"""Word search over one collection: its postings in Redis, inverted in this process's memory."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
-from pagehound.words.matching import page_matches
-from pagehound.words.page_text import Box, PageText
-from pagehound.words.query import Match, parse_query
+from pagehound.words.matching import find
+from pagehound.words.packing import PackedPage
+from pagehound.words.page_text import PageText
+from pagehound.words.passage import WordMatch
+from pagehound.words.query import Match, Query, check_script, image_query, parse_query
+from pagehound.words.segment import SEGMENT_ENTRIES, Scope, build_segments, narrowed
 
+__all__ = ["WordMatch", "WordSearch"]
 
-@dataclass(frozen=True, slots=True)
-class WordMatch:
-    row: int
-    box: Box
-    text: str
-    line: str
-    score: float
+_ENTRIES_A_PAGE = 200
+"""A guess, which only steers when small segments are merged."""
 
 
 class WordSearch:
+    """Safe for threads: a search works on the segments that were current when it began."""
+
     def __init__(self, store: WordStore, readable: frozenset[str]) -> None:
         self._store = store
+        self._readable = frozenset("".join(map(fold, readable)))
+        self._lock = Lock()
+        self._scopes: list[Scope] = []
+        self._change: bytes | None = None
 
     def refresh(self) -> None:
-        self._rows = sorted(self._store.rows())
+        """Catch up with the log, or load everything if it no longer reaches back far enough."""
+        with self._lock:
+            if self._change and (news := self._store.changes_since(self._change)):
+                rows, change = news
+                scopes = self._updated(rows) if rows else self._scopes
+            else:
+                # The log is read first, so a page written meanwhile is at worst loaded twice.
+                change, self._scopes, self._change = self._store.last_change(), [], None
+                scopes = self._built(self._store.rows())
+            self._scopes, self._change = scopes, change
 
     def search(
         self,
@@ -38,19 +53,7 @@ class WordSearch:
         min_score: float | None = None,
         cursor: str | None = None,
     ) -> tuple[list[WordMatch], str | None]:
-        parsed = parse_query(query)
-        self.refresh()
-        rows = [row for row in self._rows if row < len(allowed) and allowed[row]]
-        hits = [
-            WordMatch(row, word.box, word.text, line.text, word.confidence)
-            for row, page in zip(rows, self._store.pages(rows), strict=True)
-            if page and page_matches(parsed, page)
-            for line in page.lines
-            for word in line.words
-            if any(clause.text in fold(word.text) for clause in parsed.clauses)
-        ]
-        start = int(cursor or 0)
-        return hits[start : start + limit], str(start + limit) if hits[start + limit :] else None
+        return self._answer(parse_query(query), allowed, match, limit, min_score, cursor)
 
     def search_image(
         self,
@@ -62,4 +65,54 @@ class WordSearch:
         min_score: float | None = None,
         cursor: str | None = None,
     ) -> tuple[list[WordMatch], str | None]:
-        return self.search(text.text, allowed=allowed, match=match, limit=limit, cursor=cursor)
+        """Search for what a word image says, given as the reader read it."""
+        return self._answer(image_query(text), allowed, match, limit, min_score, cursor)
+
+    def _answer(
+        self,
+        query: Query,
+        allowed: NDArray[np.bool_],
+        match: Match,
+        limit: int,
+        min_score: float | None,
+        cursor: str | None,
+    ) -> tuple[list[WordMatch], str | None]:
+        self.refresh()
+        with self._lock:
+            scopes = self._scopes
+        check_script(query, self._readable, (scope.segment.terms.characters for scope in scopes))
+        return find(
+            query,
+            narrowed(scopes, allowed),
+            self._pages,
+            match=match,
+            limit=limit,
+            min_score=min_score,
+            cursor=cursor,
+        )
+
+    def _pages(self, rows: Iterable[int]) -> dict[int, PackedPage]:
+        listed = list(rows)
+        pages = zip(listed, self._store.packed_pages(listed), strict=True)
+        return {row: page for row, page in pages if page is not None}
+
+    def _built(self, rows: set[int]) -> list[Scope]:
+        return list(build_segments(self._store.terms(sorted(rows))))
+
+    def _updated(self, changed: set[int]) -> list[Scope]:
+        """The changed pages make a new segment, with what is left of half-empty and small ones.
+
+        A segment is taken in unless it is over twice the rest together, so there are few of them,
+        and a page is indexed again only when its segment grows by half.
+        """
+        gone = np.fromiter(changed, np.int64)
+        scopes = [Scope(s, pages & ~np.isin(s.rows, gone)) for s, pages in self._scopes]
+        rows, size, kept = set(changed), len(changed) * _ENTRIES_A_PAGE, []
+        for scope in sorted(scopes, key=lambda scope: len(scope.segment)):
+            small = len(scope.segment) <= min(2 * size, SEGMENT_ENTRIES // 2)
+            if small or scope.pages.mean() < 0.5:
+                rows.update(scope.segment.rows[scope.pages].tolist())
+                size += int(len(scope.segment) * scope.pages.mean())
+            else:
+                kept.append(scope)
+        return kept + self._built(rows)

@@ -48,10 +48,10 @@ class WordStore:
             self._stage_change(transaction, batch)
 
     def pages(self, rows: Iterable[int]) -> list[PageText | None]:
-        return [page and page.unpack() for page in self.packed_pages(rows)]
+        return [None if page is None else page.unpack() for page in self.packed_pages(rows)]
 
     def plain_texts(self, rows: Iterable[int]) -> list[str | None]:
-        return [page.plain_text() if page else None for page in self.packed_pages(rows)]
+        return [None if page is None else page.plain_text() for page in self.packed_pages(rows)]
 
     def packed_pages(self, rows: Iterable[int]) -> list[PackedPage | None]:
         return [PackedPage(data) if data else None for _, data in self._read(self._pages, rows)]

@@ -1,9 +1,95 @@
-"""Finding a query on pages."""
+"""Answering a query: literal matches first, all of them, and then the likeliest of the rest."""
 
-from pagehound.words.folding import fold
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from pagehound.errors import BadQuery
+from pagehound.words.calibration import DEFAULT_MIN_SCORE
+from pagehound.words.inexact import MAX_RESCORED, Judged, Pages, judge_pages, judge_places
+from pagehound.words.literal import PLACE
+from pagehound.words.literal_ranking import Matches, complete_rows, first_hits
+from pagehound.words.packing import PackedPage, pack_page
+from pagehound.words.page_terms import PageTerms
 from pagehound.words.page_text import PageText
-from pagehound.words.query import Query
+from pagehound.words.passage import WordMatch
+from pagehound.words.query import Match, Query
+from pagehound.words.segment import Scope, build_segments, narrowed
+
+_INEXACT = 1 << 80
+"""Added to the keys of inexact hits, whose order is their score counted down in `_SCORE_STEPS`."""
+_SCORE_STEPS = 1 << 29
+_CURSOR = re.compile("[0-9a-f]{1,21}")
 
 
 def page_matches(query: Query, text: PageText) -> bool:
-    return all(clause.text in fold(text.text) for clause in query.clauses)
+    """Whether a search with the default options would find this page."""
+    scopes = list(build_segments([(0, PageTerms.of(text))]))
+    page = PackedPage(pack_page(text))
+    return bool(find(query, scopes, lambda _: {0: page}, limit=1)[0])
+
+
+def find(
+    query: Query,
+    scopes: Sequence[Scope],
+    pages: Pages,
+    *,
+    match: Match = "auto",
+    limit: int,
+    min_score: float | None = None,
+    cursor: str | None = None,
+) -> tuple[list[WordMatch], str | None]:
+    """A hit's key depends on its own page alone, and a cursor is the key of the last hit shown.
+
+    So pages that come or go between two calls cause neither repeats nor omissions.
+    """
+    if cursor and not _CURSOR.fullmatch(cursor):
+        raise BadQuery("The cursor is not one that a search returned. Leave it out to start over.")
+    after = int(cursor, 16) if cursor else -1
+    if min_score is None:
+        min_score = DEFAULT_MIN_SCORE if match == "auto" else 0.0
+    lexicon = match == "lexicon"
+    matches = [Matches(clause, scopes, min_score, lexicon=lexicon) for clause in query.clauses]
+    ranked = [
+        (key, Judged(score, key & PLACE, clause, 0, 0 if lexicon else len(clause.text)))
+        for key, score, clause in first_hits(matches, limit + 1, min(after, (1 << 63) - 1))
+    ]
+    fetched: dict[int, PackedPage] = {}
+
+    def fetch(rows: Iterable[int]) -> dict[int, PackedPage]:
+        fetched.update(pages(set(rows) - fetched.keys()))
+        return fetched
+
+    if match == "auto" and len(ranked) <= limit:
+        rest = _inexact_hits(query, matches, scopes, fetch, min_score)
+        ranked += sorted((pair for pair in rest if pair[0] > after), key=lambda pair: pair[0])
+    fetch(hit.row for _, hit in ranked[:limit])
+    shown = [
+        passage.shown(hit.row, hit.score, prefix=hit.clause.prefix)
+        for _, hit in ranked[:limit]
+        if (passage := hit.passage(fetched))
+    ]
+    return shown, f"{ranked[limit - 1][0]:x}" if len(ranked) > limit else None
+
+
+def _inexact_hits(
+    query: Query, matches: list[Matches], scopes: Sequence[Scope], pages: Pages, min_score: float
+) -> list[tuple[int, Judged]]:
+    if len(matches) == 1:
+        hits = judge_places(matches[0], scopes, pages, min_score)
+    else:
+        scopes = narrowed(scopes, ~complete_rows(matches))
+        hits = judge_pages(matches, scopes, pages, min_score)
+    variants = []
+    for clause, odds in query.variants:
+        for key, score, _ in Matches(clause, scopes, min_score / odds).first(MAX_RESCORED):
+            variants.append(Judged(score * odds, key & PLACE, clause, 0, len(clause.text)))
+    if variants and len(matches) == 1:
+        literal = np.isin([hit.place for hit in variants], matches[0].keys & PLACE, kind="sort")
+        variants = [hit for hit, shown in zip(variants, literal, strict=True) if not shown]
+    best = {hit.place: hit for hit in sorted(hits + variants, key=lambda hit: hit.score)}
+    return [
+        (_INEXACT | round((1 - hit.score) * _SCORE_STEPS) << PLACE.bit_length() | place, hit)
+        for place, hit in best.items()
+    ]

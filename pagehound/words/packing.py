@@ -6,6 +6,7 @@ Everything comes back as it went in, but for the rounding of probabilities.
 """
 
 import zlib
+from bisect import bisect_right
 from functools import cached_property
 from itertools import pairwise
 
@@ -16,15 +17,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from pagehound.words.lattice import Lattice
 from pagehound.words.page_terms import word_tokens
-from pagehound.words.page_text import Line, PageText, Word
+from pagehound.words.page_text import Box, Line, PageText, Word
 
 # A probability p is stored as the byte 24 * sqrt(-ln p): finest near 1, where most of them are.
 _STEPS = 24
 PROBABILITIES = np.exp(-np.square(np.arange(256) / _STEPS)).astype(np.float32)
 
 _WORD, _TERM = "\x1e", "\x1f"
-_NO_SEPARATORS = {ord(_WORD): " ", ord(_TERM): " "}
-_WORD_COLUMNS = 8
+_BYTE_VALUES = 256 ** np.arange(4)
 
 
 class _Record(msgspec.Struct, array_like=True):
@@ -32,12 +32,17 @@ class _Record(msgspec.Struct, array_like=True):
     confidence: float
     lines: bytes
     """Integer columns: each line's number of words, of frames and of lattice entries."""
-    words: bytes
-    """Integer columns, for each word: its number of tokens; its confidence; x0, y0, x1, y1, and
-    the start and stop of its frames, these six as differences (see `_word_columns`)."""
     texts: bytes
-    """UTF-8: the words, each ended by U+001E; then likewise their reduced lexicons, with U+001F
-    before each term, and an empty term standing for the word's own tokens."""
+    """UTF-8: the words, each ended by U+001E."""
+    lexicons: bytes
+    """Likewise their reduced lexicons: U+001F before each term, and no letters for a word's own."""
+    tokens: bytes
+    """An integer for each word: its number of tokens."""
+    confidences: bytes
+    """A byte for each word."""
+    places: bytes
+    """Integer columns, for each word: x0 less the previous x1, and its width; y0 less the previous
+    y0, and its height; its first frame less the previous stop, and its number of frames."""
     counts: bytes
     """A byte for each frame: its number of entries."""
     symbols: bytes
@@ -58,15 +63,19 @@ def pack_page(text: PageText) -> bytes:
     symbols = _joined([lattice.symbols for lattice in lattices]).astype("<u4").tobytes()
     sizes = [(len(line.words), len(line.lattice), len(line.lattice.symbols)) for line in text.lines]
     tokens = [word_tokens(word.text) for word in words]
-    texts = [word.text.translate(_NO_SEPARATORS) for word in words]
-    for word, own in zip(words, map("".join, tokens), strict=True):
-        texts.append("".join(_TERM + term * (term != own) for term in word.reduced_lexicon))
+    lexicons = (
+        "".join(_TERM + term * (term != own) for term in word.reduced_lexicon)
+        for word, own in zip(words, map("".join, tokens), strict=True)
+    )
     record = _Record(
         int(text.rotation),
         float(text.confidence),
         _pack_integers(np.array(sizes).T),
-        _pack_integers(_word_columns(words, list(map(len, tokens)))),
-        _pack_text("".join(text + _WORD for text in texts)),
+        _pack_text("".join(word.text.replace(_WORD, " ") + _WORD for word in words)),
+        _pack_text("".join(lexicon + _WORD for lexicon in lexicons)),
+        _pack_integers(list(map(len, tokens))),
+        _compress(_rounded(np.array([word.confidence for word in words])).tobytes()),
+        _pack_integers(_steps(words)),
         _compress(counts.astype(np.uint8).tobytes()),
         _pack_text(symbols.decode("utf-32-le", "surrogatepass")),
         _compress(_rounded(_joined([lattice.probabilities for lattice in lattices])).tobytes()),
@@ -84,15 +93,24 @@ class PackedPage:
             raise ValueError("A stored page is damaged. Restore a backup, or upload it again.")
         self._record = _decode(body)
         self.rotation = self._record.rotation
-        self._lines = _unpack_integers(self._record.lines, 3).cumsum(axis=1)
+        ends = _unpack_integers(self._record.lines).reshape(3, -1).cumsum(axis=1).tolist()
+        self._first_words, self._first_frames, self._first_entries = ([0, *end] for end in ends)
+        self._texts = _unpack_text(self._record.texts).split(_WORD)[:-1]
+
+    def __len__(self) -> int:
+        return len(self._texts)
 
     @cached_property
-    def _texts(self) -> list[str]:
-        return _unpack_text(self._record.texts).split(_WORD)
+    def _running(self) -> NDArray[np.int64]:
+        """(3, words, 2): x0 and x1; y0 and y1; the start and stop of the frames."""
+        steps = _unpack_integers(self._record.places).reshape(3, 2, -1)
+        running = (steps[:, 0] + steps[:, 1]).cumsum(axis=1)
+        running[1] = steps[1, 0].cumsum() + steps[1, 1]
+        return np.stack([running - steps[:, 1], running], axis=2)
 
     @cached_property
-    def _words(self) -> NDArray[np.int32]:
-        return _unpack_integers(self._record.words, _WORD_COLUMNS)
+    def _token_ends(self) -> NDArray[np.int64]:
+        return _unpack_integers(self._record.tokens).cumsum()
 
     @cached_property
     def _entries(self) -> tuple[bytes, str, bytes]:
@@ -102,62 +120,69 @@ class PackedPage:
             imagecodecs.zstd_decode(self._record.probabilities),
         )
 
-    def _extent(self, line: int) -> tuple[range, range, range]:
-        """A line's words, frames and lattice entries."""
-        starts = self._lines[:, line - 1].tolist() if line else (0, 0, 0)
-        words, frames, entries = map(range, starts, self._lines[:, line].tolist())
-        return words, frames, entries
+    def locate(self, token: int) -> tuple[int, int]:
+        """The word that holds a token of the page, and the token's number within it."""
+        word = int(self._token_ends.searchsorted(token, side="right"))
+        return word, token - (int(self._token_ends[word - 1]) if word else 0)
+
+    def word_text(self, word: int) -> str:
+        return self._texts[word]
+
+    def box(self, word: int) -> Box:
+        (x0, x1), (y0, y1) = self._running[:2, word].tolist()
+        return x0, y0, x1, y1
+
+    def frames(self, word: int) -> tuple[int, int]:
+        start, stop = self._running[2, word].tolist()
+        return start, stop
+
+    def line_of(self, word: int) -> int:
+        return bisect_right(self._first_words, word) - 1
 
     def line_text(self, line: int) -> str:
-        words = self._extent(line)[0]
-        return " ".join(self._texts[words.start : words.stop])
+        return " ".join(self._texts[self._first_words[line] : self._first_words[line + 1]])
 
     def lattice(self, line: int) -> Lattice:
-        _, frames, entries = self._extent(line)
         counts, symbols, probabilities = self._entries
-        starts = np.zeros(len(frames) + 1, np.int32)
-        np.cumsum(np.frombuffer(counts, np.uint8, len(frames), frames.start), out=starts[1:])
-        characters = symbols[entries.start : entries.stop].encode("utf-32-le", "surrogatepass")
+        frames = slice(*self._first_frames[line : line + 2])
+        entries = slice(*self._first_entries[line : line + 2])
+        characters = symbols[entries].encode("utf-32-le", "surrogatepass")
         return Lattice(
-            starts,
+            np.frombuffer(b"\0" + counts[frames], np.uint8).cumsum(dtype=np.int32),
             np.frombuffer(bytearray(characters), np.uint32),
-            PROBABILITIES[np.frombuffer(probabilities, np.uint8, len(entries), entries.start)],
+            PROBABILITIES.take(np.frombuffer(probabilities[entries], np.uint8)),
         )
 
     def plain_text(self) -> str:
-        return "\n".join(map(self.line_text, range(self._lines.shape[1])))
+        return "\n".join(map(self.line_text, range(len(self._first_words) - 1)))
 
     def unpack(self) -> PageText:
-        count = self._words.shape[1]
-        x0, y0, x1, y1, start, stop = _absolute(self._words[2:]).tolist()
-        confidences = PROBABILITIES[self._words[1]].tolist()
+        lexicons = _unpack_text(self._record.lexicons).split(_WORD)
+        confidences = PROBABILITIES[list(imagecodecs.zstd_decode(self._record.confidences))]
         words = [
             Word(
                 text,
-                (x0[i], y0[i], x1[i], y1[i]),
-                (start[i], stop[i]),
-                confidences[i],
-                tuple(
-                    term or "".join(word_tokens(text))
-                    for term in self._texts[count + i].split(_TERM)[1:]
-                ),
+                self.box(i),
+                self.frames(i),
+                confidence,
+                tuple(term or "".join(word_tokens(text)) for term in lexicons[i].split(_TERM)[1:]),
             )
-            for i, text in enumerate(self._texts[:count])
+            for i, (text, confidence) in enumerate(
+                zip(self._texts, confidences.tolist(), strict=True)
+            )
         ]
-        bounds = pairwise([0, *self._lines[0].tolist()])
-        lines = (Line(tuple(words[a:b]), self.lattice(i)) for i, (a, b) in enumerate(bounds))
+        bounds = enumerate(pairwise(self._first_words))
+        lines = (Line(tuple(words[start:stop]), self.lattice(i)) for i, (start, stop) in bounds)
         return PageText(tuple(lines), self.rotation, self._record.confidence)
 
 
-def _word_columns(words: list[Word], tokens: list[int]) -> NDArray[np.int64]:
-    """Each of x0, y0, x1, y1, start and stop is stored less that of the word before."""
+def _steps(words: list[Word]) -> NDArray[np.int64]:
+    """(3, 2, words): see `_Record.places`."""
     places = np.array([(*word.box, *word.frames) for word in words], np.int64).reshape(-1, 6).T
-    confidences = _rounded(np.array([word.confidence for word in words]))
-    return np.vstack([tokens, confidences, np.diff(places, prepend=0)]).astype(np.int64)
-
-
-def _absolute(differences: NDArray[np.int32]) -> NDArray[np.int64]:
-    return differences.cumsum(axis=1)
+    starts, stops = places[[0, 1, 4]], places[[2, 3, 5]]
+    gaps = starts.copy()
+    gaps[:, 1:] -= places[[2, 1, 5], :-1]
+    return np.stack([gaps, stops - starts], axis=1)
 
 
 def _joined(arrays: list[NDArray[np.generic]]) -> NDArray[np.float64]:
@@ -182,11 +207,12 @@ def _unpack_text(data: bytes) -> str:
 
 
 def _pack_integers(columns: ArrayLike) -> bytes:
-    """Little-endian int32, all the first bytes first: the other three then cost next to nothing."""
-    values = np.ascontiguousarray(columns, "<i4").reshape(-1, 1)
-    return _compress(values.view(np.uint8).T.tobytes())
+    """32 bits each, with the sign in the lowest. All low bytes come first, so the rest are runs."""
+    values = np.ravel(columns).astype("<i4")
+    return _compress((values << 1 ^ values >> 31).reshape(-1, 1).view(np.uint8).T.tobytes())
 
 
-def _unpack_integers(data: bytes, columns: int) -> NDArray[np.int32]:
+def _unpack_integers(data: bytes) -> NDArray[np.int64]:
     planes = np.frombuffer(imagecodecs.zstd_decode(data), np.uint8).reshape(4, -1)
-    return planes.T.copy().view("<i4").reshape(columns, -1)
+    values = _BYTE_VALUES @ planes
+    return values >> 1 ^ -(values & 1)

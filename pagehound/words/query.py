@@ -2,13 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
+from math import exp
 from typing import Literal
 
 from pagehound.errors import BadQuery, UnsupportedScript
-from pagehound.words.tokens import tokens_of
+from pagehound.words.likelihood import Likelihood
+from pagehound.words.page_text import PageText
+from pagehound.words.reduction import reduce_page
+from pagehound.words.tokens import is_unspaced, tokens_of
 
 Match = Literal["auto", "lexicon", "exact"]
 
@@ -23,7 +28,7 @@ _CLAUSE = re.compile(r'"([^"]*)(?:"(\*?)|$)|((?:[^\s"]|(?<=\d)")+)')
 _FINAL_STAR = re.compile(r"\*\W*$")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Clause:
     """A word or a phrase, to be found in one place."""
 
@@ -31,12 +36,17 @@ class Clause:
     """The tokens of each word."""
     prefix: bool = False
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Folded, and without spaces: where a page has them is never certain."""
         return "".join(map("".join, self.words))
 
-    @property
+    @cached_property
+    def open_ended(self) -> bool:
+        """Whether it is meant to match part of a word: a prefix, part of a number, or Chinese."""
+        return self.prefix or any(c.isdigit() or is_unspaced(c) for c in self.text)
+
+    @cached_property
     def breaks(self) -> list[int]:
         """The offsets in `text` at which a space or punctuation was typed."""
         return list(accumulate(len(token) for word in self.words for token in word))[:-1]
@@ -47,7 +57,8 @@ class Query:
     clauses: tuple[Clause, ...]
     """A page must hold them all."""
     variants: tuple[tuple[Clause, float], ...] = ()
-    """For a word image: its other readings, each with its odds against the one clause."""
+    """What would do in place of them all, with its odds against them: the words run together, or
+    another reading of a word image."""
 
 
 def parse_query(q: str) -> Query:
@@ -68,7 +79,25 @@ def parse_query(q: str) -> Query:
             f"The query has {len(clauses)} separate words, and the limit is {MAX_CLAUSES}. "
             "Leave some out, or put them in quotes as one phrase."
         )
-    return Query(clauses)
+    if len(clauses) == 1 or any(clause.prefix for clause in clauses):
+        return Query(clauses)
+    return Query(clauses, ((phrase_of(quoted), 1.0),))
+
+
+def image_query(text: PageText) -> Query:
+    """The best reading as a phrase, and the rest of its reduced lexicon as variants."""
+    clause = phrase_of(text.text)
+    if not clause.words:
+        raise BadQuery("No letters or digits could be read in the picture. Crop it to one word.")
+    if len(clause.text) > MAX_QUERY_CHARACTERS:
+        raise BadQuery("The picture holds too much text to search for. Crop it to a few words.")
+    line, *others = reduce_page(text, None).lines
+    if others or len(line.words) != 1:
+        return Query((clause,))
+    terms = [term for term in line.words[0].reduced_lexicon if term != clause.text]
+    best, *rest = Likelihood(line.lattice).log([clause.text, *terms]).tolist()
+    odds = (exp(max(min(other - best, 0), -20)) for other in rest)
+    return Query((clause,), tuple(zip(map(phrase_of, terms), odds, strict=True)))
 
 
 def phrase_of(text: str, *, prefix: bool = False) -> Clause:
@@ -77,15 +106,15 @@ def phrase_of(text: str, *, prefix: bool = False) -> Clause:
     return Clause(tuple(filter(None, words)), prefix)
 
 
-def check_script(query: Query, readable: Set[str], stored: Set[str]) -> None:
-    """Refuse a query that could never be found. Both sets hold folded characters.
+def check_script(query: Query, readable: Set[str], stored: Iterable[Set[str]]) -> None:
+    """Refuse a query that could never be found. The sets hold folded characters.
 
     A PDF's own text can be in any script, so one that is `stored` will do as well.
     """
     missing = [c for clause in query.clauses for c in clause.text if c not in readable]
     if not missing:
         return
-    scripts = set(map(_script, stored - readable))
+    scripts = {_script(character) for some in stored for character in some - readable}
     for character in missing:
         if _script(character) not in scripts:
             raise UnsupportedScript(

@@ -1,0 +1,112 @@
+"""The literal hits of a whole query, in order, from any point on."""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pagehound.words.calibration import literal_scores
+from pagehound.words.literal import (
+    DOUBT_BITS,
+    ORDER_SHIFT,
+    PLACE,
+    SPLIT,
+    lexicon_matches,
+    reading_matches,
+    rows_of,
+)
+from pagehound.words.query import Clause
+from pagehound.words.segment import Scope
+
+Keys = NDArray[np.int64]
+
+_REPEAT = 1 << 12
+"""With several clauses, this is added to the order of all but each one's best match on a page."""
+_NONE = np.iinfo(np.int64).max
+
+
+class Ranked(NamedTuple):
+    key: int
+    score: float
+    clause: Clause
+
+
+class Matches:
+    """One clause's literal matches."""
+
+    def __init__(
+        self, clause: Clause, scopes: Sequence[Scope], min_score: float, *, lexicon: bool = False
+    ) -> None:
+        self.clause = clause
+        self.scores = literal_scores("lexicon" if lexicon else "reading", clause.open_ended)
+        """By order."""
+        lookup = lexicon_matches if lexicon else reading_matches
+        self.found = np.concatenate([np.empty(0, np.int64), *(lookup(clause, s) for s in scopes)])
+        self.keys = self.found
+        """Those that are hits: they reach `min_score`, and need no lattice to judge them."""
+        orders = len(self.scores) if lexicon else SPLIT << DOUBT_BITS
+        if self.found.max(initial=0) >> ORDER_SHIFT >= orders:
+            self.keys = self.keys[self.keys < orders << ORDER_SHIFT]
+        if self.scores[:orders].min() < min_score:
+            self.keys = self.keys[self.scores[self.keys >> ORDER_SHIFT] >= min_score]
+        self._scopes = scopes
+
+    @cached_property
+    def best(self) -> Keys:
+        """By row, the least key."""
+        rows = max((int(scope.segment.rows.max()) + 1 for scope in self._scopes), default=0)
+        best = np.full(rows, _NONE)
+        np.minimum.at(best, rows_of(self.keys), self.keys)
+        return best
+
+    @cached_property
+    def rows(self) -> NDArray[np.bool_]:
+        return np.not_equal(self.best, _NONE)
+
+    def score(self, key: int) -> float:
+        return float(self.scores[key >> ORDER_SHIFT & (_REPEAT - 1)])
+
+    def first(self, count: int, after: int = -1) -> list[Ranked]:
+        return [
+            Ranked(key, self.score(key), self.clause) for key in _least(self.keys, count, after)
+        ]
+
+
+def complete_rows(matches: Sequence[Matches]) -> NDArray[np.bool_]:
+    return reduce(np.logical_and, (each.rows for each in matches))
+
+
+def first_hits(matches: Sequence[Matches], count: int, after: int) -> list[Ranked]:
+    """A page is as good as its weakest clause, and gives each clause's best match side by side."""
+    if len(matches) == 1:
+        return matches[0].first(count, after)
+    complete = complete_rows(matches)
+    page_orders = reduce(np.maximum, (each.best for each in matches)) >> ORDER_SHIFT
+    hits = []
+    for index, each in enumerate(matches):
+        keys = each.keys[complete[rows_of(each.keys)]]
+        # `inv* invoice` finds one word twice. Only clauses that start alike can start together.
+        for earlier in matches[:index]:
+            texts = sorted([each.clause.text, earlier.clause.text])
+            if texts[1].startswith(texts[0]):
+                keys = keys[~np.isin(keys & PLACE, earlier.keys & PLACE, kind="sort")]
+        rows = rows_of(keys)
+        orders = np.maximum(page_orders[rows], keys >> ORDER_SHIFT)
+        orders += _REPEAT * (keys != each.best[rows])
+        for key in _least(orders << ORDER_SHIFT | keys & PLACE, count, after):
+            row = rows_of(np.array(key))
+            score = min(other.score(int(other.best[row])) for other in matches)
+            if key >> ORDER_SHIFT >= _REPEAT:
+                score = min(score, each.score(key))
+            hits.append(Ranked(key, score, each.clause))
+    return sorted(hits, key=lambda hit: hit.key)[:count]
+
+
+def _least(keys: Keys, count: int, after: int) -> list[int]:
+    if after >= 0:
+        keys = keys[keys > after]
+    if len(keys) > count:
+        keys = np.partition(keys, count)[:count]
+    return sorted(keys.tolist())

@@ -1,0 +1,182 @@
+"""Places that nearly spell a clause, or hold it inside a word: the candidates for rescoring.
+
+Terms are chosen by their bigrams, and the clause is aligned with the text round a bounded number
+of their postings. The work does not grow with the number of places that hold a term.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pagehound.jit import jit
+from pagehound.words.literal import page_of
+from pagehound.words.page_terms import CERTAINTY_SHIFT, SPACED
+from pagehound.words.query import Clause
+from pagehound.words.segment import RANK_BITS, Scope
+from pagehound.words.term_index import letters_of
+
+_FIELDS = "place", "skip", "length", "tokens", "cost", "certainty", "listed"
+CANDIDATE = np.dtype([(name, np.int64) for name in _FIELDS])
+"""`length` characters, from `skip` into the first of `tokens` at `place`; or if that is 0, the
+whole word. `listed` says that the clause is in the word's reduced lexicon."""
+
+EDIT, CUT, GAP = 16, 5, 2
+"""The costs of a wrong character, of an end inside a token, and of a space that was not typed."""
+
+_SHORTEST = 3
+"""Nearly everything is one edit from a shorter clause."""
+_CELLS = 600_000
+"""Of alignment tables, for one clause over all segments."""
+_PLACES_A_TERM = 100
+_START_BITS = 16
+_INSIDE, _BETWEEN_TOKENS, _BETWEEN_WORDS = range(3)
+
+
+def near_candidates(clause: Clause, scopes: Sequence[Scope]) -> NDArray[np.void]:
+    length = len(clause.text)
+    if length < _SHORTEST:
+        return np.empty(0, CANDIDATE)
+    places = _CELLS // (3 * length * max(length, 8))
+    sizes = [np.diff(scope.segment.starts)[scope.pages].sum() for scope in scopes]
+    found = [
+        _in_segment(clause, scope, size, int(places * size / sum(sizes)) + _PLACES_A_TERM // 4)
+        for scope, size in zip(scopes, sizes, strict=True)
+        if size
+    ]
+    return np.concatenate([np.empty(0, CANDIDATE), *found])
+
+
+def _in_segment(clause: Clause, scope: Scope, size: int, limit: int) -> NDArray[np.void]:
+    segment, text = scope.segment, clause.text
+    inside, among = segment.terms.containing(text), None
+    if size * 8 < len(segment.tokens):
+        # Under a narrow filter the nearest terms are mostly on other pages.
+        among = np.zeros(len(segment.terms), np.bool_)
+        among[segment.tokens[np.repeat(scope.pages, np.diff(segment.starts))]] = True
+        inside = inside[among[inside]]
+    lengths = segment.terms.bounds[inside + 1] - segment.terms.bounds[inside] - 1
+    # Those as long as the text are the text, and are literal matches.
+    inside = inside[np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == len(text)) :]]
+    alike = segment.terms.alike(text, limit, among)
+    alike = alike[~np.isin(alike, inside, kind="sort")] if len(inside) else alike
+
+    breaks = np.zeros(len(text) + 1, np.bool_)
+    breaks[clause.breaks] = True
+    wanted = letters_of(text), breaks, clause.prefix
+    stream = segment.tokens, segment.marks, segment.terms.letters, segment.terms.bounds
+    work = np.empty((3, 4 * len(text) + 256), np.int64), np.empty(len(text) + 1, np.int64)
+    anchors = np.empty((2 * limit, 2), np.int64)
+    postings = segment.offsets, segment.postings, segment.starts, scope.pages
+    count = _pick_anchors(inside, *postings, anchors[:limit])
+    count += _pick_anchors(alike, *postings, anchors[count : count + limit])
+    spans = np.empty((count, 5), np.int32)
+    _align(*wanted, anchors[:count], segment.starts, *stream, *work, spans)
+
+    spans = spans[(spans[:, 3] < EDIT * (len(text) // 2 + 1)) & (spans[:, 2] > 0)]
+    found = np.zeros(len(spans), CANDIDATE)
+    first, found["skip"], found["length"], found["cost"], found["tokens"] = spans.T
+    found["place"] = segment.places(first)
+    found["certainty"] = segment.marks[first] >> CERTAINTY_SHIFT
+    return found
+
+
+@jit
+def _pick_anchors(
+    terms: NDArray[np.int32],
+    offsets: NDArray[np.int32],
+    postings: NDArray[np.int32],
+    starts: NDArray[np.int32],
+    allowed: NDArray[np.bool_],
+    anchors: NDArray[np.int64],
+) -> int:
+    """Fill `anchors` with token and page. No term may take more than its share."""
+    count = 0
+    share = len(anchors) // 8 + 1 if len(anchors) < 8 * _PLACES_A_TERM else _PLACES_A_TERM
+    for t in range(len(terms)):
+        page, enough = np.int64(0), count + share
+        for p in range(offsets[terms[t]], offsets[terms[t] + 1]):
+            if count == enough or count == len(anchors):
+                break
+            token = postings[p] >> RANK_BITS
+            page = page_of(token, starts, page)
+            if allowed[page]:
+                anchors[count, 0], anchors[count, 1] = token, page
+                count += 1
+    return count
+
+
+@jit
+def _align(
+    text: NDArray[np.int32],
+    breaks: NDArray[np.bool_],
+    prefix: bool,
+    anchors: NDArray[np.int64],
+    starts: NDArray[np.int32],
+    tokens: NDArray[np.int32],
+    marks: NDArray[np.uint8],
+    letters: NDArray[np.int32],
+    bounds: NDArray[np.int32],
+    context: NDArray[np.int64],
+    column: NDArray[np.int64],
+    spans: NDArray[np.int32],
+) -> None:
+    """For each anchor, the cheapest stretch that touches it: token, skip, length, cost, tokens.
+
+    Rows of `context` hold each character round the anchor, what parts it from the one before,
+    and its token. A cell of the edit table's `column` holds cost << 16 | start of the stretch.
+    """
+    size, edit, never = len(text), EDIT << _START_BITS, 1 << 40
+    for a in range(len(anchors)):
+        anchor, page = anchors[a, 0], anchors[a, 1]
+        own = bounds[tokens[anchor] + 1] - bounds[tokens[anchor]] - 1
+        reach = size - own + 2 if own < size else 1
+        token, before = anchor, 0
+        while before < reach and token > starts[page]:
+            longer = before + bounds[tokens[token - 1] + 1] - bounds[tokens[token - 1]] - 1
+            if longer > 2 * reach + 16:
+                break
+            token, before = token - 1, longer
+        width, parting = 0, _BETWEEN_TOKENS
+        while token < starts[page + 1] and width < before + own + reach:
+            if marks[token] & SPACED:
+                parting = _BETWEEN_WORDS
+            for at in range(bounds[tokens[token]] + 1, bounds[tokens[token] + 1]):
+                if width < context.shape[1] - 1:
+                    context[0, width], context[1, width] = letters[at], parting
+                    context[2, width], width, parting = token, width + 1, _INSIDE
+            if width == context.shape[1] - 1:
+                break
+            parting = _BETWEEN_TOKENS if parting == _INSIDE else parting
+            token += 1
+        context[1, width] = parting
+
+        best, stop = never, 0
+        for i in range(size + 1):
+            column[i] = never
+        for j in range(width):
+            gap = GAP << _START_BITS if context[1, j] == _BETWEEN_WORDS else 0
+            opening = never
+            if j < before + own:
+                opening = (CUT if context[1, j] == _INSIDE else 0) << _START_BITS | j
+            diagonal, above = opening, never
+            for i in range(1, size + 1):
+                left = column[i] + (0 if breaks[i] else gap)
+                if opening + i * edit < left:
+                    left = opening + i * edit
+                cell = diagonal + (0 if text[i - 1] == context[0, j] else edit)
+                if left + edit < cell:
+                    cell = left + edit
+                if above + edit < cell:
+                    cell = above + edit
+                column[i], above, diagonal = cell, cell, left
+            if context[1, j + 1] == _INSIDE and not prefix:
+                above += CUT << _START_BITS
+            if j >= before and above >> _START_BITS < best >> _START_BITS:
+                best, stop = above, j + 1
+        start = opened = best & ((1 << _START_BITS) - 1)
+        while opened > 0 and context[1, opened] == _INSIDE:
+            opened -= 1
+        spans[a, 0], spans[a, 1] = context[2, start], start - opened
+        spans[a, 2], spans[a, 3] = stop - start, best >> _START_BITS
+        spans[a, 4] = context[2, stop - 1] - context[2, start] + 1

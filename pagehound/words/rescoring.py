@@ -1,0 +1,95 @@
+"""What a page's stored lattice says of a candidate: the evidence that is turned into a score."""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from pagehound.words.lattice import BLANK, Lattice
+from pagehound.words.likelihood import FLOOR, Likelihood, fold_symbol
+from pagehound.words.passage import Passage, character_frames
+from pagehound.words.query import Clause
+
+
+class Evidence(NamedTuple):
+    """Ratios are natural logarithms of the likelihood, against that of the best reading."""
+
+    length: int
+    reading_likelihood: float
+    ratio: float
+    """With the clause in place of the matched characters."""
+    edits: int
+    token_ratio: float
+    """With the clause in place of the whole tokens that hold them."""
+    token_edits: int
+    before: int
+    """Characters of the first token before the match."""
+    after: int
+    parting: float
+    """The log-probability of a space or punctuation, at the weaker of the ends inside a token."""
+    spacing: float
+    """The gap at that end, over the word's mean from one character to the next."""
+    changes_kind: bool
+    """Whether letters meet digits there, or small letters a capital."""
+    gaps: int
+    """Spaces inside the match that were not typed."""
+    joining: float
+    """The log-probability that those are no spaces."""
+
+
+def weigh(clause: Clause, passage: Passage) -> Evidence:
+    text, reading, start, stop = clause.text, passage.reading, passage.start, passage.stop
+    first, last = passage.whole_tokens
+    if clause.prefix:
+        last = stop
+    lattice = passage.lattice()
+    spellings = [reading[:a] + text + reading[b:] for a, b in ((start, stop), (first, last))]
+    read, matched, whole = Likelihood(lattice).log([reading, *spellings]).tolist()
+
+    cuts = [offset for offset, end in ((start, first), (stop, last)) if offset != end]
+    parting, spacing, changes_kind = min(_partings(lattice, cuts), default=(0.0, 1.0, False))
+    # After a misreading, a typed space is a character off from the one on the page.
+    typed = {start + offset + slip for offset in clause.breaks for slip in (-1, 0, 1)}
+    gaps = [edge for edge in {*passage.word_edges} - typed if start < edge < stop]
+    joining = sum(log(max(1 - np.exp(p), FLOOR)) for p, _, _ in _partings(lattice, gaps))
+    return Evidence(
+        len(text),
+        read,
+        matched - read,
+        Levenshtein.distance(text, reading[start:stop]),
+        whole - read,
+        Levenshtein.distance(text, reading[first:last]),
+        start - first,
+        last - stop,
+        parting,
+        spacing,
+        changes_kind,
+        len(gaps),
+        joining,
+    )
+
+
+def _partings(lattice: Lattice, offsets: list[int]) -> list[tuple[float, float, bool]]:
+    """What lies between the characters on either side of each offset of the folded reading."""
+    if not offsets:
+        return []
+    starts, symbols = lattice.starts.tolist(), lattice.symbols.tolist()
+    letters = [
+        (frame, chr(symbols[starts[frame]]))
+        for frame in character_frames(lattice).tolist()
+        for _ in fold_symbol(symbols[starts[frame]])
+    ]
+    found = []
+    for offset in offsets:
+        if offset >= len(letters):
+            found.append((log(FLOOR), 1.0, False))
+            continue
+        (left, before), (right, after) = letters[offset - 1 : offset + 1]
+        entries = range(starts[left], starts[right + 1])
+        parting = (e for e in entries if symbols[e] != BLANK and not fold_symbol(symbols[e]))
+        probability = float(max(lattice.probabilities[list(parting)], default=FLOOR))
+        pitch = max(1, letters[-1][0] - letters[0][0]) / (len(letters) - 1)
+        changes = before.isdigit() != after.isdigit() or (before.islower() and after.isupper())
+        found.append((log(max(probability, FLOOR)), (right - left) / pitch, changes))
+    return found
