@@ -11,7 +11,8 @@ from pagehound.layout.skew import skew_angle
 
 PIXELS = 500_000
 # The frame is set by the bulk of the ink, not by a stray note or by the paper's outline.
-_OUTLYING_INK = 0.02  # share, on each side
+# Several shares are averaged, as any one of them can jump a gap between paragraphs.
+_OUTLYING_INK = np.linspace(0.002, 0.04, 20)  # on each side
 _ALLOWANCE = 1.08  # takes most of that ink in again
 _THINNEST_BULK = np.ones((1, 9), np.uint8)
 # Cropping undoes the shift of a feeder and the shrinking of a printer. Cropping any deeper would
@@ -53,7 +54,9 @@ def _span(strips: Strips, angle: float, side: int, kept: float) -> tuple[float, 
     ink = np.cumsum(cv2.morphologyEx(profile, cv2.MORPH_OPEN, _THINNEST_BULK))
     if ink[-1] == 0:
         return 0, side
-    first, last = np.searchsorted(ink, (_OUTLYING_INK * ink[-1], (1 - _OUTLYING_INK) * ink[-1]))
+    first, last = np.searchsorted(
+        ink, (_OUTLYING_INK * ink[-1], (1 - _OUTLYING_INK) * ink[-1])
+    ).mean(axis=1)
     scale = math.cos(math.radians(angle))  # the profile was sheared, not turned
     middle = scale * (first + last + 1 - len(ink)) / 2
     extent = scale * (last - first + 1) * _ALLOWANCE

@@ -30,6 +30,8 @@ class Shading:
 def shade(grey: Pixels) -> Shading:
     height, width = grey.shape
     cells = cv2.resize(cv2.blur(grey, (3, 3)), (width // CELL, height // CELL))
+    if _is_light_on_dark(cells):
+        grey, cells = ~grey, ~cells
     paper = _paper_level(cells)
     level = cv2.resize(paper, (width, height))
     darkness = cv2.divide(cv2.subtract(level, grey), cv2.max(level, _DARKEST_PAPER), scale=255)
@@ -39,6 +41,14 @@ def shade(grey: Pixels) -> Shading:
     quartile = int(np.searchsorted(np.bincount(sample.ravel()).cumsum(), sample.size / 4))
     grain = min(_FAINTEST_INK + _GRAIN_CLEARANCE * quartile, _COARSEST_GRAIN)
     return Shading(paper, darkness, blurred, max(grain, _SHARE_OF_OTSU * otsu))
+
+
+def _is_light_on_dark(cells: Pixels) -> bool:
+    """A dark page may also be a dim photograph; ink is what stands out from its surroundings."""
+    if cv2.mean(cells)[0] > 128:
+        return False
+    detail = cv2.subtract(cells, cv2.medianBlur(cells, _WIDEST_STROKE), dtype=cv2.CV_32F)
+    return bool(np.vdot(detail, np.abs(detail)) > 0)
 
 
 def _paper_level(cells: Pixels) -> Pixels:

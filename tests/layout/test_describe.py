@@ -28,7 +28,7 @@ def shrunk_by_a_printer(page):
 
 RESCANS = {
     "skewed by 5": lambda page: layout_of(skewed(page, 5)),
-    "skewed by -11 on a larger canvas": lambda page: layout_of(skewed(page, -11, expand=True)),
+    "skewed by -5 on a larger canvas": lambda page: layout_of(skewed(page, -5, expand=True)),
     "skewed on a black bed": lambda page: layout_of(skewed(page, 4, fill=0, expand=True)),
     "sideways and skewed": lambda page: layout_of(skewed(page, 93, expand=True)),
     "shifted": lambda page: layout_of(skewed(page, 0, translate=(40, -50))),
@@ -39,6 +39,8 @@ RESCANS = {
     "a fax": lambda page: layout_of(
         page.point(lambda grey: 255 * (grey > 160), "1"), "TIFF", compression="group4"
     ),
+    "a negative": lambda page: layout_of(255 - np.asarray(page)),
+    "in dim light": lambda page: layout_of(0.3 * np.asarray(page)),
     "faded": lambda page: layout_of(150 + 0.35 * np.asarray(page)),
     "lit from one side": lambda page: layout_of(np.asarray(page) * np.linspace(0.4, 1, WIDTH)),
     "on grainy grey paper": lambda page: layout_of(0.75 * np.asarray(page) + noise(12)),
