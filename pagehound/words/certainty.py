@@ -5,7 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.lattice import BLANK, SPACE, Lattice
+from pagehound.words.lattice import BLANK, Lattice
+
+_RIVAL = 0.05
+_UNSURE = 0.8
+
+# By code point: a letter or digit in lower case, and 0 for anything else. The last stands for all
+# beyond the table.
+_LETTERS = np.array([ord(c.lower()[0]) * c.isalnum() for c in map(chr, range(0x10000))], np.uint32)
 
 
 class Characters(NamedTuple):
@@ -16,40 +23,44 @@ class Characters(NamedTuple):
     stops: NDArray[np.intp]
     probabilities: NDArray[np.float32]
     """At its likeliest frame."""
+    is_letter: NDArray[np.bool_]
+    """Digits count as letters throughout."""
+    sureness: float
+    """The mean probability of the letters."""
+    evidence: float
+    """About the number of letters read; guesses, as on a line upside down, add nothing."""
 
-    def of_letters(self) -> NDArray[np.float32]:
-        """The probabilities of letters and digits alone."""
-        return self.probabilities[np.array([character.isalnum() for character in self.text], bool)]
-
-    def sureness(self) -> float:
-        letters = self.of_letters()
-        return float(letters.mean()) if len(letters) else 0.0
-
-    def evidence(self) -> float:
-        """About the number of letters read; guesses, as on a line upside down, add nothing."""
-        return float(np.sum(self.of_letters() - 0.7) / 0.3)
+    def confidence(self, start: int = 0, stop: int | None = None) -> float:
+        """A word is as sure as its least sure letter."""
+        probabilities, is_letter = self.probabilities[start:stop], self.is_letter[start:stop]
+        deciding = probabilities[is_letter] if is_letter.any() else probabilities
+        return float(min(deciding.tolist(), default=0))
 
 
 def characters(lattice: Lattice) -> Characters:
     firsts = lattice.starts[:-1]
     best = lattice.symbols[firsts]
-    starts = np.flatnonzero(np.append(True, best[1:] != best[:-1]))
-    peaks = np.maximum.reduceat(lattice.probabilities[firsts], starts)
-    stops = np.append(starts[1:], len(best))
+    edges = np.flatnonzero(np.concatenate([[True], best[1:] != best[:-1], [True]]))
+    starts, stops = edges[:-1], edges[1:]
     kept = best[starts] != BLANK
-    text = "".join(map(chr, best[starts[kept]].tolist()))
-    return Characters(text, starts[kept], stops[kept], peaks[kept])
+    peaks = np.maximum.reduceat(lattice.probabilities[firsts], starts)[kept]
+    symbols = best[starts[kept]]
+    is_letter = _LETTERS.take(symbols, mode="clip") != 0
+    count, total = int(is_letter.sum()), float(peaks @ is_letter)
+    sureness, evidence = total / max(count, 1), max((total - 0.7 * count) / 0.3, 0)
+    text = "".join(map(chr, symbols.tolist()))
+    return Characters(text, starts[kept], stops[kept], peaks, is_letter, sureness, evidence)
 
 
-def strongest_rival(lattice: Lattice) -> float:
-    """The probability of the likeliest letter or digit that the best path leaves out.
+def doubtful_frames(lattice: Lattice, read: Characters) -> NDArray[np.intp]:
+    """Frames, in order, that hold an unsure letter or a likely one that the best path leaves out.
 
-    A letter that merely begins a frame earlier or ends a frame later is no rival.
+    The same letter in the other case, or begun a frame earlier or ended a frame later, is no rival.
     """
-    best = np.pad(lattice.symbols[lattice.starts[:-1]], 1)
-    frames = np.repeat(np.arange(len(lattice)), np.diff(lattice.starts))
-    rival = lattice.symbols > SPACE
-    for offset in range(3):
-        rival &= lattice.symbols != best[frames + offset]
-    pairs = zip(lattice.symbols[rival].tolist(), lattice.probabilities[rival].tolist(), strict=True)
-    return max((share for symbol, share in pairs if chr(symbol).isalnum()), default=0.0)
+    letters = _LETTERS.take(lattice.symbols, mode="clip")
+    entries = np.flatnonzero((lattice.probabilities > _RIVAL) & (letters != 0))
+    frames = np.searchsorted(lattice.starts, entries, side="right") - 1
+    best = letters[lattice.starts[:-1]]
+    around = best.take(frames[:, None] + (-1, 0, 1), mode="clip")
+    rivalled = frames[(around != letters[entries, None]).all(axis=1)]
+    return np.union1d(rivalled, read.starts[read.is_letter & (read.probabilities < _UNSURE)])

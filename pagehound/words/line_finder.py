@@ -24,7 +24,7 @@ _CORE = 0.3
 _SURE_CORE = 0.5
 # A core is its line shrunk by a multiple of area / perimeter. These undo that.
 _MARGIN_ALONG = 1.6
-_MARGIN_ACROSS = 1.4
+_MARGIN_ACROSS = 1.5
 
 
 class LineFinder:

@@ -2,23 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from pagehound.imaging.page import Pixels
-from pagehound.words.certainty import Characters, characters, strongest_rival
+from pagehound.words.certainty import Characters, characters, doubtful_frames
 from pagehound.words.lattice import Lattice
 from pagehound.words.recogniser import FRAME_WIDTH, FULL_HEIGHT, Recogniser
 from pagehound.words.rectangles import Rectangle, main_angle
+from pagehound.words.splicing import splice
 from pagehound.words.word_boxes import ink_of
 
-_FRAMES_PER_THICKNESS = 5.2
+_FRAMES_PER_THICKNESS = 5.0
+_LEAST_FRAMES_PER_CHARACTER = 1.85
 _SURE = 0.9
+_CONTEXT = 16  # Frames read again on either side of a doubt.
+_SEAM = 12  # The outer part of those, where the two readings are joined.
 _CLEAR_LEAD = 12  # In letters read, of one direction of the page over its opposite.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Reading:
     rectangle: Rectangle
     lattice: Lattice
@@ -26,6 +31,7 @@ class Reading:
     ink: Pixels
     """Of the strip that was read."""
 
+    @cached_property
     def share_read(self) -> float:
         """The share of its ink that lies under letters of which the network is sure.
 
@@ -35,12 +41,15 @@ class Reading:
         height = len(self.ink)
         band = self.ink[height // 4 : -height // 3].any(axis=0)
         inked = band.reshape(len(self.lattice), -1).mean(axis=1)
-        credit = np.zeros(len(self.lattice))
-        reach = max(1, round(0.3 * len(self.lattice) / self.rectangle.aspect))
-        for _, start, stop, probability in zip(*self.characters, strict=True):
-            near = credit[max(start - reach, 0) : stop + reach]
-            near[:] = np.where(near > 0, np.minimum(near, probability), probability)
-        return float(inked @ credit**4 / max(inked.sum(), 1))
+        read = self.characters
+        if not read.text:
+            return 0.0
+        frames = np.arange(len(self.lattice))
+        nearest = np.searchsorted((read.stops[:-1] + read.starts[1:] - 1) / 2, frames)
+        distances = np.maximum(read.starts[nearest] - frames, frames + 1 - read.stops[nearest])
+        reach = 0.4 * len(self.lattice) / self.rectangle.aspect
+        credit = read.probabilities[nearest] ** 4 * (distances <= reach)
+        return float(inked @ credit / max(inked.sum(), 1))
 
 
 class LineReader:
@@ -55,9 +64,12 @@ class LineReader:
     def rotation(self) -> int:
         return max((0, 90, 270, 180), key=self._letters.__getitem__)
 
+    def count(self, rotation: int, letters: int) -> None:
+        self._letters[rotation] += letters
+
     def read_all(self, rectangles: list[Rectangle]) -> list[Reading]:
         if rectangles and not self._letters and main_angle(rectangles) > 45:
-            self._letters[90] = 1
+            self.count(90, 1)
         # The longest lines tell the direction best, and the short ones then follow it.
         return [self._read(line) for line in sorted(rectangles, key=lambda line: -line.aspect)]
 
@@ -74,28 +86,43 @@ class LineReader:
         else:
             readings = self._glances(rectangle, [usual])
             settled = self._letters[usual] - self._letters[(usual + 180) % 360] >= _CLEAR_LEAD
-            unsure = readings[0].characters.sureness() < _SURE
+            unsure = readings[0].characters.sureness < _SURE
             if not settled or (unsure and rectangle.aspect > 1.5):
                 readings += self._glances(rectangle, [usual + 180])
 
         def merit(reading: Reading) -> float:
-            evidence = max(reading.characters.evidence(), 0) * reading.characters.sureness()
+            evidence = reading.characters.evidence * reading.characters.sureness
             return 1.2 * evidence + 0.7 if reading.rectangle.rotation == usual else evidence
 
-        best = self._closer(max(readings, key=merit))
-        self._letters[best.rectangle.rotation] += max(round(best.characters.evidence()), 0)
+        best = self.look_closer(max(readings, key=merit))
+        self.count(best.rectangle.rotation, round(best.characters.evidence))
         return best
 
     def _glances(self, rectangle: Rectangle, rotations: Iterable[int]) -> list[Reading]:
         return [self.glance(rectangle.facing(rotation % 360)) for rotation in rotations]
 
-    def _closer(self, reading: Reading) -> Reading:
-        letters = reading.characters.of_letters()
-        if len(letters) and letters.min() > _SURE and strongest_rival(reading.lattice) < 0.05:
+    def look_closer(self, reading: Reading) -> Reading:
+        """Read the doubtful parts again at full height."""
+        lattice, rectangle = reading.lattice, reading.rectangle
+        frames = len(lattice)
+        if (needed := _LEAST_FRAMES_PER_CHARACTER * len(reading.characters.text)) > frames:
+            # Narrow type needs more frames, or double letters merge.
+            return self._look(rectangle, FULL_HEIGHT, 1.2 * needed / rectangle.aspect)
+        doubts = doubtful_frames(lattice, reading.characters)
+        if not len(doubts) or self._recogniser.least_height == FULL_HEIGHT:
             return reading
-        # Narrow type needs more frames, or double letters merge.
-        needed = 2.6 * len(reading.characters.text) / reading.rectangle.aspect
-        return self._look(reading.rectangle, FULL_HEIGHT, max(_FRAMES_PER_THICKNESS, needed))
+        for run in np.split(doubts, np.flatnonzero(np.diff(doubts) > 2 * _CONTEXT) + 1):
+            start = run[0] - _CONTEXT if run[0] > _CONTEXT + 4 else 0
+            stop = run[-1] + _CONTEXT if run[-1] < frames - _CONTEXT - 4 else frames
+            part = rectangle.part(start / frames, stop / frames)
+            strip = part.strip(self._picture, (stop - start) * FRAME_WIDTH, FULL_HEIGHT)
+            mended = self._recogniser.read(strip)
+            if start > 0:
+                mended = splice(lattice.cut(0, start + _SEAM), mended, _SEAM)
+            if stop < frames:
+                mended = splice(mended, lattice.cut(stop - _SEAM, frames), _SEAM)
+            lattice = mended
+        return replace(reading, lattice=lattice, characters=characters(lattice))
 
     def _look(self, rectangle: Rectangle, height: int, frames_per_thickness: float) -> Reading:
         frames = max(3, round(frames_per_thickness * rectangle.aspect))

@@ -1,62 +1,113 @@
 """From a page to its lines, words and lattices."""
 
 import math
+from collections import Counter
 from pathlib import Path
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
+from pagehound.errors import UnreadablePage
 from pagehound.imaging.page import Page, Pixels
+from pagehound.words.alphabet import readable_characters
 from pagehound.words.certainty import characters
-from pagehound.words.line_finder import LineFinder
+from pagehound.words.embedded_text import EmbeddedLine, believed_lines, without
+from pagehound.words.glyphs import find_glyphs
+from pagehound.words.line_finder import LineFinder, rescale
 from pagehound.words.line_reading import LineReader, Reading
 from pagehound.words.page_text import Line, PageText, Word
 from pagehound.words.reading_order import reading_order
 from pagehound.words.recogniser import Recogniser
-from pagehound.words.rectangles import Rectangle
 from pagehound.words.small_print import add_small_print
 from pagehound.words.word_boxes import split_words
+from pagehound.words.word_images import read_word_image
 
-_MOST_PIXELS = 40_000_000
-_FIRST_SEARCH_PIXELS = 750_000
+_MOST_PIXELS = 40_000_000  # An A0 sheet at 160 dpi, or an A2 one at 320.
+_FIRST_SEARCH_PIXELS = 560_000  # Enough for 8-point print on an A4 page.
+_GREATEST_ENLARGEMENT = 1.5
+_LEAST_SIDE = 6  # In pixels. No letter fits in less.
+_WORD_PIXELS = 1_000_000
+_LONGEST_WORD = 300  # In heights.
 
 
 class Reader:
+    """Holds the two networks. It keeps nothing from one page to the next."""
+
     def __init__(self, model_folder: Path | None = None, threads: int = 1) -> None:
+        cv2.setNumThreads(threads)
         self._finder = LineFinder(model_folder, threads)
         self._recogniser = Recogniser(model_folder, threads)
+        self._readable = readable_characters(model_folder)
 
     def warm(self) -> None:
-        self._recogniser.read(np.zeros((48, 48), np.uint8))
+        """Compile and load all that the first page would otherwise wait for."""
+        picture = np.full((64, 192), 255, np.uint8)
+        cv2.putText(picture, "warm up", (16, 40), cv2.FONT_HERSHEY_SIMPLEX, 1, [0], 2)
+        sizes = np.array([picture.shape[::-1]] * 2, np.float64)
+        self._compose([], self._read_pixels(picture), sizes)
 
     def read_word(self, page: Page) -> PageText:
-        w, h = page.width, page.height
-        strip = Rectangle(w / 2, h / 2, w, h, 0).strip(
-            page.picture(), 8 * max(6, round(7 * w / h)), 48
-        )
-        lattice = self._recogniser.read(strip)
+        """One line, of one word that may hold spaces, or of none if nothing could be read."""
+        if max(page.width, page.height) > _LONGEST_WORD * min(page.width, page.height):
+            raise UnreadablePage(
+                f"At {page.width} x {page.height} pixels, this image is too thin to be a word."
+                " Send it as a page."
+            )
+        lattice, rotation = read_word_image(page.picture(_WORD_PIXELS), self._recogniser)
         read = characters(lattice)
-        word = Word(read.text.strip(), (0, 0, w, h), (0, len(lattice)), read.sureness())
-        return PageText((Line((word,) if word.text else (), lattice),), 0, read.sureness())
+        box = 0, 0, page.width, page.height
+        word = Word(" ".join(read.text.split()), box, (0, len(lattice)), read.confidence())
+        return PageText((Line((word,) if word.text else (), lattice),), rotation, read.sureness)
 
     def read_page(self, page: Page) -> PageText:
         picture = page.picture(_MOST_PIXELS)
-        limits = np.array([picture.shape[1::-1], (page.width, page.height)], np.float64)
-        reader = LineReader(self._recogniser, picture)
-        readings = self._read_pixels(picture, reader)
-        lines = [
-            split_words(line.lattice, line.characters, line.ink, line.rectangle, limits)
-            for line in readings
-        ]
-        order = reading_order([line.rectangle for line in readings], reader.rotation)
-        weights = [line.rectangle.aspect for line in readings]
-        confidence = (
-            np.average([line.share_read() for line in readings], weights=weights) if readings else 0
-        )
-        return PageText(
-            tuple(lines[i] for i in order if lines[i].words), reader.rotation, float(confidence)
-        )
+        sizes = np.array([picture.shape[1::-1], (page.width, page.height)], np.float64)
+        embedded = []
+        if claimed := page.embedded_lines():
+            checker = LineReader(self._recogniser, picture)
+            scale = sizes[0] / sizes[1]
+            embedded = believed_lines(claimed, picture, scale, checker, self._readable)
+            picture = without(picture, embedded)
+        if min(picture.shape[:2]) < _LEAST_SIDE:
+            return PageText((), 0, 1.0)
+        readings = self._read_pixels(picture, embedded)
+        if embedded or readings:
+            return self._compose(embedded, readings, sizes)
+        # On a blank page, nothing was missed.
+        marks = find_glyphs(rescale(picture, _first_scale(picture)), 6, 100)
+        return PageText((), 0, float(len(marks) < 5))
 
-    def _read_pixels(self, picture: Pixels, reader: LineReader) -> list[Reading]:
-        scale = min(math.sqrt(_FIRST_SEARCH_PIXELS / math.prod(picture.shape[:2])), 1.5)
+    def _read_pixels(
+        self, picture: Pixels, embedded: list[EmbeddedLine] | None = None
+    ) -> list[Reading]:
+        reader = LineReader(self._recogniser, picture)
+        for line in embedded or []:
+            reader.count(line.rectangle.rotation, len(line.text))
+        scale = _first_scale(picture)
         readings = reader.read_all(self._finder.find(picture, scale))
         return add_small_print(readings, picture, scale, self._finder, reader)
+
+    @staticmethod
+    def _compose(
+        embedded: list[EmbeddedLine], readings: list[Reading], sizes: NDArray[np.float64]
+    ) -> PageText:
+        rectangles = [line.rectangle for line in embedded] + [line.rectangle for line in readings]
+        shares = [1.0] * len(embedded) + [line.share_read for line in readings]
+        lengths = [max(rectangle.aspect, 1) for rectangle in rectangles]
+        votes: Counter[int] = Counter()
+        for rectangle, share, length in zip(rectangles, shares, lengths, strict=True):
+            votes[rectangle.rotation] += round(10 * share * length)
+        rotation = max((0, 90, 270, 180), key=votes.__getitem__)
+        lines = [line.as_line() for line in embedded] + [
+            split_words(line.lattice, line.characters, line.ink, line.rectangle, sizes)
+            for line in readings
+        ]
+        ordered = (lines[index] for index in reading_order(rectangles, rotation))
+        confidence = float(np.dot(shares, lengths)) / max(sum(lengths), 1)
+        return PageText(tuple(line for line in ordered if line.words), rotation, confidence)
+
+
+def _first_scale(picture: Pixels) -> float:
+    pixels = math.prod(picture.shape[:2])
+    return min(math.sqrt(_FIRST_SEARCH_PIXELS / pixels), _GREATEST_ENLARGEMENT)

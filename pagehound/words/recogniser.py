@@ -12,22 +12,23 @@ from pagehound.imaging.page import Pixels
 from pagehound.jit import jit
 from pagehound.words.alphabet import class_symbols
 from pagehound.words.graph_editor import GraphEditor
-from pagehound.words.lattice import BLANK, Lattice, join
+from pagehound.words.lattice import Lattice
 from pagehound.words.model_files import model_file
 from pagehound.words.networks import Network, blue_green_red, fastest_graph
+from pagehound.words.splicing import splice
 
 RECOGNISER_VERSION = 1
 FRAME_WIDTH = 8
 FULL_HEIGHT = 48
 
-_ALTERNATIVES = 12
+ALTERNATIVES = 12
 _LEAST_PROBABILITY = 1e-4
 _LONGEST_PIECE = 192  # In frames. Attention costs the square of a piece's length.
 _OVERLAP = 24
 # Latin, Greek, punctuation and currencies: a twentieth of the output layer.
 _FIRST_RARE = 0x2100
 # Where another character stands, no common class scores this high, not even the blank.
-_CONVINCING_LOGIT = 15
+_CONVINCING_LOGIT = 12
 
 
 class Recogniser:
@@ -53,12 +54,12 @@ class Recogniser:
     def read(self, strip: Pixels) -> Lattice:
         """`strip` is grey or RGB, `least_height` or `FULL_HEIGHT` high, and whole frames wide."""
         frames = strip.shape[1] // FRAME_WIDTH
-        pieces = [self._read_piece(strip[:, : _LONGEST_PIECE * FRAME_WIDTH])]
-        for stop in range(_LONGEST_PIECE, frames, _LONGEST_PIECE - _OVERLAP):
-            start = (stop - _OVERLAP) * FRAME_WIDTH
-            following = self._read_piece(strip[:, start : start + _LONGEST_PIECE * FRAME_WIDTH])
-            pieces[-1:] = _trim_overlap(pieces[-1], following)
-        return join(pieces)
+        lattice = self._read_piece(strip[:, : _LONGEST_PIECE * FRAME_WIDTH])
+        while len(lattice) < frames:
+            start = (len(lattice) - _OVERLAP) * FRAME_WIDTH
+            piece = self._read_piece(strip[:, start : start + _LONGEST_PIECE * FRAME_WIDTH])
+            lattice = splice(lattice, piece, _OVERLAP)
+        return lattice
 
     def _read_piece(self, strip: Pixels) -> Lattice:
         logits, *features = self._network.run(blue_green_red(strip))
@@ -69,16 +70,6 @@ class Recogniser:
                 logits, symbols = self._whole_layer.run(features[0])[0], self._symbols
         starts, classes, probabilities = _likeliest(logits)
         return Lattice(starts, symbols[classes], probabilities)
-
-
-def _trim_overlap(before: Lattice, after: Lattice) -> tuple[Lattice, Lattice]:
-    """Part two overlapping pieces where neither sees a character, as near the middle as may be."""
-    shared = len(before) - _OVERLAP
-    ours = before.symbols[before.starts[shared:-1]]
-    theirs = after.symbols[after.starts[:_OVERLAP]]
-    cost = np.abs(np.arange(_OVERLAP) - _OVERLAP // 2) + 8 * (ours != theirs) + 4 * (ours != BLANK)
-    seam = int(cost.argmin())
-    return before.cut(0, shared + seam), after.cut(seam, len(after))
 
 
 def _split_output_layer(
@@ -113,7 +104,7 @@ def _likeliest(
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float32]]:
     """A sparse softmax of (frames, classes): starts, classes and probabilities, as in a lattice."""
     starts = np.zeros(len(logits) + 1, np.int32)
-    classes = np.zeros(len(logits) * _ALTERNATIVES + 1, np.int32)
+    classes = np.zeros(len(logits) * ALTERNATIVES + 1, np.int32)
     shares = np.zeros(len(classes), np.float32)
     for frame in range(len(logits)):
         row = logits[frame]
@@ -132,7 +123,7 @@ def _likeliest(
                 shares[place], classes[place] = shares[place - 1], classes[place - 1]
                 place -= 1
             shares[place], classes[place] = share, index
-            stop = min(stop + 1, first + _ALTERNATIVES)
+            stop = min(stop + 1, first + ALTERNATIVES)
         for place in range(first, stop):
             shares[place] /= total
         while stop > first + 1 and shares[stop - 1] < _LEAST_PROBABILITY:

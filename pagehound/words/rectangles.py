@@ -38,6 +38,11 @@ class Rectangle:
             return replace(self, angle=self.angle + turn)
         return Rectangle(self.x, self.y, self.thickness, self.length, self.angle + turn)
 
+    def part(self, start: float, stop: float) -> "Rectangle":
+        """The stretch between two shares of its length."""
+        x, y = self.points([(start + stop) / 2, 0.5]).tolist()
+        return replace(self, x=x, y=y, length=(stop - start) * self.length)
+
     def points(self, shares: ArrayLike) -> NDArray[np.float64]:
         """Picture coordinates (..., 2) of points given as shares of the length and thickness."""
         cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))

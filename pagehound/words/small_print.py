@@ -28,7 +28,7 @@ def add_small_print(
     """`readings` were found at `scale`. Double it wherever small letters are still unread."""
     while scale < 0.85:
         scale = min(2 * scale, 1)
-        settled = [line.rectangle for line in readings if line.share_read() > _WELL_READ]
+        settled = [line.rectangle for line in readings if line.share_read > _WELL_READ]
         if regions := _unread_regions(picture, scale, settled):
             found = finder.find(picture, scale, regions)
             covered = _overlaps(found, settled).sum(axis=1)
@@ -83,7 +83,7 @@ def _better_of(old: list[Reading], new: list[Reading]) -> list[Reading]:
     both = old + new
     rectangles = [line.rectangle for line in both]
     _, groups = connected_components(_overlaps(rectangles, rectangles) > 0.5, directed=False)
-    evidence = np.array([max(line.characters.evidence(), 0) for line in both])
+    evidence = np.array([line.characters.evidence for line in both])
     is_new = np.arange(len(both)) >= len(old)
     gain = np.bincount(groups, np.where(is_new, evidence, -evidence))
     return [line for line, kept in zip(both, is_new == (gain[groups] > 1), strict=True) if kept]

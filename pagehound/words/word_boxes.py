@@ -29,9 +29,9 @@ def split_words(
     read: Characters,
     ink: Pixels,
     rectangle: Rectangle,
-    limits: NDArray[np.float64],
+    sizes: NDArray[np.float64],
 ) -> Line:
-    """`ink` is that of the strip cut at `rectangle`. See `page_boxes` for `limits`."""
+    """`ink` is that of the strip cut at `rectangle`. See `page_boxes` for `sizes`."""
     spans = np.array([match.span() for match in _WORD.finditer(read.text)], np.intp).reshape(-1, 2)
     firsts, lasts = spans[:, 0], spans[:, 1] - 1
     # A word's frames reach to the spaces on either side, where a dropped letter may linger.
@@ -40,26 +40,20 @@ def split_words(
     peaks = np.column_stack([read.starts[firsts], read.stops[lasts]]) * ink.shape[1] // len(lattice)
     shares = _snap(ink, peaks) / np.tile(ink.shape[::-1], 2)
     corners = rectangle.points(shares[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
-    places = zip(spans.tolist(), page_boxes(corners, limits), starts, stops, strict=True)
+    places = zip(spans.tolist(), page_boxes(corners, sizes), starts, stops, strict=True)
     words = (
-        Word(read.text[a:b], box, (int(start), int(stop)), _confidence(read, a, b))
+        Word(read.text[a:b], box, (int(start), int(stop)), read.confidence(a, b))
         for (a, b), box, start, stop in places
     )
     return Line(tuple(words), lattice)
 
 
-def page_boxes(corners: NDArray[np.float64], limits: NDArray[np.float64]) -> list[Box]:
-    """Boxes round corners (n, 4, 2). `limits` is the picture's size, then the page's."""
-    corners = corners * limits[1] / limits[0]
-    low = np.clip(np.rint(corners.min(axis=1)), 0, limits[1] - 1)
-    high = np.clip(np.rint(corners.max(axis=1)), low + 1, limits[1])
+def page_boxes(corners: NDArray[np.float64], sizes: NDArray[np.float64]) -> list[Box]:
+    """Boxes round corners (n, 4, 2). `sizes` is the picture's size, then the page's."""
+    corners = corners * sizes[1] / sizes[0]
+    low = np.clip(np.rint(corners.min(axis=1)), 0, sizes[1] - 1)
+    high = np.clip(np.rint(corners.max(axis=1)), low + 1, sizes[1])
     return [tuple(box) for box in np.hstack([low, high]).astype(int).tolist()]
-
-
-def _confidence(read: Characters, start: int, stop: int) -> float:
-    """A word is as sure as its least sure letter."""
-    pairs = list(zip(read.text[start:stop], read.probabilities[start:stop].tolist(), strict=True))
-    return float(min([p for character, p in pairs if character.isalnum()] or [pairs[0][1]]))
 
 
 @jit
