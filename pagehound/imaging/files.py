@@ -1,36 +1,28 @@
-"""Open a file by its content."""
+"""Open a file as pages."""
 
-import io
-from pathlib import Path
+from pagehound.imaging import signatures
+from pagehound.imaging.images import ImageFile
+from pagehound.imaging.limits import check_bytes
+from pagehound.imaging.page import PageFile
+from pagehound.imaging.pdf import PdfFile
+from pagehound.imaging.sources import Source, content_of, size_of
+from pagehound.imaging.tiff import TiffFile
 
-import pypdfium2
-from PIL import Image, ImageOps
-
-from pagehound.imaging.page import Page
-
-
-class PageFile:
-    def __init__(self, data: bytes) -> None:
-        self._pdf = pypdfium2.PdfDocument(data) if data.startswith(b"%PDF") else None
-        self._image = None if self._pdf else Image.open(io.BytesIO(data))
-        self.media_type = self._image.get_format_mimetype() if self._image else "application/pdf"
-
-    def __len__(self) -> int:
-        return len(self._pdf) if self._pdf else getattr(self._image, "n_frames", 1)
-
-    def page(self, index: int) -> Page:
-        if self._pdf:
-            return Page(self._pdf[index].render(scale=200 / 72).to_pil())
-        self._image.seek(index)
-        return Page(ImageOps.exif_transpose(self._image))
-
-    def __enter__(self) -> "PageFile":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._pdf:
-            self._pdf.close()
+__all__ = ["PageFile", "open_pages"]
 
 
-def open_pages(source: bytes | Path) -> PageFile:
-    return PageFile(source if isinstance(source, bytes) else source.read_bytes())
+def open_pages(source: Source) -> PageFile:
+    """Recognise a file by its content, and check from its headers that it is whole and in bounds.
+
+    Raises `EmptyFile`, `UnsupportedFile`, `DamagedFile`, `EncryptedFile` or `TooLarge`. Give a long
+    file as a path: then only the pages asked for are read.
+    """
+    size = size_of(source)
+    check_bytes(size)
+    with content_of(source if size else b"") as content:  # an empty file cannot be mapped
+        media_type = signatures.media_type_of(content[: signatures.HEAD_BYTES])
+    if media_type == signatures.PDF:
+        return PdfFile(source)
+    if media_type == signatures.TIFF:
+        return TiffFile(source)
+    return ImageFile(source if isinstance(source, bytes) else source.read_bytes(), media_type)

@@ -1,0 +1,42 @@
+"""Bring every pixel format to 8-bit grey or RGB, on white."""
+
+import numpy as np
+from PIL import Image
+
+from pagehound.imaging.scaling import Pixels
+
+_DEEP_MODES = {"I", "F", "I;16", "I;16B", "I;16L", "I;16N"}
+
+
+def on_white(image: Image.Image, *, colour: bool) -> Pixels:
+    if image.mode in _DEEP_MODES:
+        return _eight_bits(image)
+    mode = "RGB" if colour and _has_colour(image) else "L"
+    if image.mode == "LAB":
+        image = image.convert("RGB")
+    elif image.has_transparency_data:
+        layer = image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(layer, mask=layer)
+    return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def _has_colour(image: Image.Image) -> bool:
+    if image.mode in ("P", "PA"):
+        palette = image.getpalette() or []
+        return not palette[0::3] == palette[1::3] == palette[2::3]
+    return Image.getmodebase(image.mode) != "L"
+
+
+def _eight_bits(image: Image.Image) -> Pixels:
+    """Deep samples often fill only their low 8 or 12 bits, and would otherwise look black."""
+    samples = np.asarray(image)
+    if image.mode == "F":
+        samples = np.nan_to_num(samples)
+        samples = samples * 255 if samples.max() <= 1 else samples
+    brightest = samples.max()
+    spare_bits = next((bits - 8 for bits in (8, 12, 16) if brightest < 2**bits), 23)
+    pixels: Pixels = (samples.clip(0) // 2**spare_bits).astype(np.uint8)
+    if "transparency" in image.info:
+        pixels[samples == image.info["transparency"]] = 255
+    return pixels

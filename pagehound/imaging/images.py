@@ -1,0 +1,163 @@
+"""Image files other than TIFF, through the few Pillow decoders named here."""
+
+import functools
+import importlib.util
+import io
+import math
+from contextlib import suppress
+from typing import NamedTuple
+
+from PIL import ExifTags, Image, Jpeg2KImagePlugin, features
+
+from pagehound.errors import BadFile, DamagedFile, UnreadablePage, UnsupportedFile
+from pagehound.imaging.colours import on_white
+from pagehound.imaging.failures import BAD_PAGE, cut_off, failing_as
+from pagehound.imaging.limits import check_pages, check_pixels
+from pagehound.imaging.page import Page, PageFile
+from pagehound.imaging.raster import Orientation, Raster, RasterPage, frame_of
+
+
+class _Format(NamedTuple):
+    name: str
+    plugin: str
+    ending: bytes | None = None
+
+
+_FORMATS = {
+    "image/jpeg": _Format("JPEG", "JPEG", b"\xff\xd9"),
+    "image/png": _Format("PNG", "PNG", b"IEND\xaeB`\x82"),
+    "image/gif": _Format("GIF", "GIF", b"\0;"),
+    "image/jp2": _Format("JPEG 2000", "JPEG2000", b"\xff\xd9"),
+    "image/webp": _Format("WebP", "WEBP"),
+    "image/bmp": _Format("BMP", "BMP"),
+    "image/avif": _Format("AVIF", "AVIF"),
+    "image/heif": _Format("HEIF", "HEIF"),
+}
+
+
+class ImageFile(PageFile):
+    """One page: further frames are an animation's or a camera's previews. Only HEIF has more."""
+
+    def __init__(self, data: bytes, media_type: str) -> None:
+        self.media_type = media_type
+        self._data = data
+        self._format = name, plugin, ending = _FORMATS[media_type]
+        _require_decoder(plugin)
+        if _stated_length(data, plugin) > len(data):
+            raise cut_off(name)
+        doubtful = ending is not None and not data.endswith(ending)
+        damage = f"The {name} file is damaged. Copy, download or scan it again."
+        with failing_as(DamagedFile, str(cut_off(name)) if doubtful else damage):
+            image = Image.open(io.BytesIO(data), formats=[plugin])
+            self._count: int = getattr(image, "n_frames", 1) if plugin == "HEIF" else 1
+            check_pages(self._count)
+            first = self._page_of(image, 0)
+            for index in range(1, self._count):
+                self._page_of(image, index)
+        if doubtful:
+            # Cameras and editors append data of their own, so only decoding can tell.
+            try:
+                first.grey(64)
+            except UnreadablePage as cause:
+                raise cut_off(name) from cause
+
+    def __len__(self) -> int:
+        return self._count
+
+    def close(self) -> None:
+        pass
+
+    def _load(self, index: int) -> Page:
+        with failing_as(UnreadablePage, BAD_PAGE):
+            image = Image.open(io.BytesIO(self._data), formats=[self._format.plugin])
+            return self._page_of(image, index)
+
+    def _page_of(self, image: Image.Image, index: int) -> Page:
+        if self._count > 1:
+            image.seek(index)
+        check_pixels(*image.size)
+        orientation = _orientation_of(image)
+        frame = frame_of(image.size, image.info.get("dpi", (0, 0)), orientation)
+        if self._format.plugin == "JPEG":
+            decode = functools.partial(decode_jpeg, self._data)
+        elif self._format.plugin == "JPEG2000":
+            decode = functools.partial(_decode_jpeg_2000, self._data)
+        else:
+            decode = functools.partial(_decode_whole, image)
+        return RasterPage(decode, image.size, orientation, frame)
+
+
+def decode_jpeg(data: bytes, reduction: int, colour: bool) -> Raster:
+    """Skip the colour planes and the high frequencies when they are not wanted."""
+    image = Image.open(io.BytesIO(data), formats=["JPEG"])
+    width, height = image.size
+    least = max(1, width // reduction), max(1, height // reduction)
+    draft = image.draft(None if colour else "L", least)
+    return Raster(on_white(image, colour=colour), round(width / draft[1][2]) if draft else 1)
+
+
+def _decode_jpeg_2000(data: bytes, reduction: int, colour: bool) -> Raster:
+    """Skip the finest wavelet levels when they are not wanted."""
+    image = Jpeg2KImagePlugin.Jpeg2KImageFile(io.BytesIO(data))
+    coding_style = data.index(b"\xff\x52\0", data.index(b"\xff\x4f\xff\x51"))
+    levels = min(reduction.bit_length() - 1, data[coding_style + 9])
+    # Pillow rounds the reduced size to the nearest, and fails where OpenJPEG rounds it up.
+    while any(0 < side % 2**levels < 2**levels / 2 for side in image.size):
+        levels -= 1
+    image.reduce = levels
+    image.load()
+    # A coarse sample is centred on the first of the pixels that it stands for, not on their middle.
+    return Raster(on_white(image, colour=colour), 2**levels, shift=(1 - 2**-levels) / 2)
+
+
+def _decode_whole(image: Image.Image, reduction: int, colour: bool) -> Raster:
+    image.load()
+    return Raster(on_white(image, colour=colour))
+
+
+def _orientation_of(image: Image.Image) -> Orientation:
+    """From the header alone: `getexif` decodes a whole PNG in search of more."""
+    with suppress(BadFile), failing_as(BadFile, "Viewers ignore damaged EXIF data."):
+        exif = Image.Exif()
+        exif.load(image.info.get("exif", b""))
+        return Orientation.from_exif(exif.get(ExifTags.Base.Orientation))
+    return Orientation()
+
+
+def _stated_length(data: bytes, plugin: str) -> int:
+    """How long the file says that it is, in the formats that have no closing mark."""
+    if plugin == "WEBP":
+        return 8 + int.from_bytes(data[4:8], "little")
+    if plugin == "BMP":
+        # The length field is often wrong, so go by the rows, when they are not compressed.
+        start, header, width, height = (
+            int.from_bytes(data[at : at + 4], "little", signed=True) for at in (10, 14, 18, 22)
+        )
+        bits, compression = int.from_bytes(data[28:30], "little"), data[30:31]
+        if header < 40 or compression not in (b"\0", b"\3"):
+            return start
+        check_pixels(width, abs(height))
+        return start + math.ceil(width * bits / 32) * 4 * abs(height)
+    end = 0
+    if plugin in ("AVIF", "HEIF"):
+        for _ in range(64):
+            length, kind = int.from_bytes(data[end : end + 4]), data[end + 4 : end + 8]
+            if not kind.isalpha():
+                break
+            end += int.from_bytes(data[end + 8 : end + 16]) if length == 1 else length
+    return end
+
+
+@functools.cache
+def _require_decoder(plugin: str) -> None:
+    if plugin == "AVIF" and not features.check("avif"):
+        raise UnsupportedFile("This build of Pillow cannot read AVIF. Convert the file to JPEG.")
+    if plugin == "HEIF":
+        if importlib.util.find_spec("pillow_heif") is None:
+            raise UnsupportedFile(
+                "The file is a HEIF (HEIC) photo, which needs an extra on the server: "
+                "pip install 'pagehound[heif]'. Or convert it to JPEG."
+            )
+        import pillow_heif
+
+        pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)

@@ -1,0 +1,107 @@
+"""One page of a PDF: its frame in pixels, and its picture."""
+
+import functools
+import math
+from collections.abc import Callable
+from ctypes import c_double
+
+import numpy as np
+import pypdfium2 as pdfium
+import pypdfium2.raw as pdfium_c
+
+from pagehound.errors import TooLarge, UnreadablePage
+from pagehound.imaging.failures import BAD_PAGE, failing_as
+from pagehound.imaging.limits import MAX_PIXELS, MAX_SIDE, check_pixels
+from pagehound.imaging.page import USUAL_DPI, EmbeddedWord, Page
+from pagehound.imaging.pdf_scans import Contents, scan_decoder
+from pagehound.imaging.pdf_text import read_lines
+from pagehound.imaging.raster import Frame, RasterPage
+from pagehound.imaging.scaling import Pixels, Size, Window, scale
+
+_POINTS_AN_INCH = 72
+_MOST_PIXELS_DRAWN = 25_000_000  # a poster is drawn at less than the usual resolution
+# PDFium thickens thin lines and small type to a pixel, so a small picture is scaled from a larger.
+_OVERSAMPLING = 3
+
+
+class PdfPage(Page):
+    """A scan keeps its own pixels. Any other page has 200 an inch, or more if its images do."""
+
+    def __init__(self, page: pdfium.PdfPage, image_options: Callable[[], frozenset[bytes]]) -> None:
+        self._page = page
+        self._image_options = image_options
+        self._to_shares = _to_shares(page)
+        self._contents = contents = Contents(page, self._to_shares)
+        try:
+            for image in contents.images:
+                check_pixels(*image.size)
+        except TooLarge as cause:
+            raise UnreadablePage(str(cause)) from cause
+
+        width, height = page.get_size()
+        density = max((image.density(width, height) for image in contents.backdrops), default=0)
+        if not contents.scan:
+            usual = USUAL_DPI / _POINTS_AN_INCH
+            density = max(density, min(usual, math.sqrt(_MOST_PIXELS_DRAWN / (width * height))))
+        density = min(
+            density, math.sqrt(MAX_PIXELS / (width * height)), MAX_SIDE / max(width, height)
+        )
+        self.width, self.height = max(1, round(width * density)), max(1, round(height * density))
+        if contents.scan and math.dist(contents.scan.shown_size, (self.width, self.height)) < 4:
+            self.width, self.height = contents.scan.shown_size  # the page's size was rounded
+        self.dpi = density * _POINTS_AN_INCH
+
+    @functools.cached_property
+    def _scan(self) -> Page | None:
+        scan = self._contents.scan
+        if scan and (decode := scan_decoder(scan, self._image_options())):
+            frame = Frame(self.width, self.height, self.dpi)
+            return RasterPage(decode, scan.size, scan.orientation, frame)
+        return None
+
+    def draw(self, window: Window, size: Size, *, colour: bool) -> Pixels:
+        with failing_as(UnreadablePage, BAD_PAGE):
+            if self._scan:
+                return self._scan.draw(window, size, colour=colour)
+            return self._render(window, size, colour)
+
+    def embedded_lines(self) -> list[list[EmbeddedWord]]:
+        with failing_as(UnreadablePage, BAD_PAGE):
+            to_pixels = self._to_shares.scale(self.width, self.height)
+            return read_lines(self._page, to_pixels, (self.width, self.height))
+
+    def _render(self, window: Window, size: Size, colour: bool) -> Pixels:
+        for image in self._contents.backdrops:
+            image.check_header()  # PDFium would draw a broken scan as a blank page
+        wanted = min(size[0] / (window[2] - window[0]), size[1] / (window[3] - window[1]))
+        zoom = min(max(wanted, min(1, wanted * _OVERSAMPLING)), 64)
+        whole = max(1, round(self.width * zoom)), max(1, round(self.height * zoom))
+        x0, x1 = (x * whole[0] / self.width for x in window[0::2])
+        y0, y1 = (y * whole[1] / self.height for y in window[1::2])
+        left, top = math.floor(x0), math.floor(y0)
+        width, height = math.ceil(x1) - left, math.ceil(y1) - top
+
+        layout = pdfium_c.FPDFBitmap_BGR if colour else pdfium_c.FPDFBitmap_Gray
+        bitmap = pdfium.PdfBitmap.new_native(width, height, layout, rev_byteorder=colour)
+        pixels: Pixels = bitmap.to_numpy()
+        pixels.fill(255)
+        flags = pdfium_c.FPDF_ANNOT | (pdfium_c.FPDF_REVERSE_BYTE_ORDER if colour else 0)
+        arguments = bitmap, self._page, -left, -top, *whole, 0, flags
+        pdfium_c.FPDF_RenderPageBitmap(*arguments)
+        if self._page.formenv:
+            pdfium_c.FPDF_FFLDraw(self._page.formenv, *arguments)
+        if size == (width, height):
+            return np.array(pixels)
+        return scale(pixels, (x0 - left, y0 - top, x1 - left, y1 - top), size)
+
+
+def _to_shares(page: pdfium.PdfPage) -> pdfium.PdfMatrix:
+    """From the page's own coordinates to the unit square as shown: cropped, turned, y downward."""
+
+    def point(x: int, y: int) -> tuple[float, float, float]:
+        page_x, page_y = c_double(), c_double()
+        pdfium_c.FPDF_DeviceToPage(page, 0, 0, 1, 1, 0, x, y, page_x, page_y)
+        return page_x.value, page_y.value, 1
+
+    corners = np.array([point(0, 0), point(1, 0), point(0, 1)])
+    return pdfium.PdfMatrix(*np.linalg.solve(corners, [(0, 0), (1, 0), (0, 1)]).ravel().tolist())

@@ -1,0 +1,156 @@
+"""Find the scan that is all a PDF page shows. Decoding it beats rendering, and keeps its pixels."""
+
+import functools
+import io
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pypdfium2 as pdfium
+import pypdfium2.raw as pdfium_c
+from PIL import Image
+
+from pagehound.errors import UnreadablePage
+from pagehound.imaging.colours import on_white
+from pagehound.imaging.failures import BAD_PAGE
+from pagehound.imaging.images import decode_jpeg
+from pagehound.imaging.raster import Decoder, Orientation, Raster
+from pagehound.imaging.scaling import Size
+from pagehound.imaging.sources import Content
+
+_SLACK = 0.002  # of a side: page sizes are often rounded to whole points
+_MAX_NESTING = 16
+_OPTION = re.compile(rb"/(?:(Mask|SMask)\s*[\d\[]|(SMaskInData|ColorTransform)|(Decode)\s*[\d\[])")
+_MASKS = {b"Mask", b"SMask", b"SMaskInData"}
+_PLAIN_COLOURS = {
+    pdfium_c.FPDF_COLORSPACE_DEVICEGRAY,
+    pdfium_c.FPDF_COLORSPACE_DEVICERGB,
+    pdfium_c.FPDF_COLORSPACE_ICCBASED,
+}
+
+
+def image_options(content: Content) -> frozenset[bytes]:
+    """The keys, anywhere in the file, that make an image look unlike its data.
+
+    PDFium does not tell an image's keys, but they always stand in the file in the clear.
+    """
+    return frozenset(match[match.lastindex or 0] for match in _OPTION.finditer(content))
+
+
+@dataclass(frozen=True)
+class PlacedImage:
+    image: pdfium.PdfImage
+    size: Size
+    matrix: pdfium.PdfMatrix
+    """From the image's unit square, y upward, to the page's as shown, y downward."""
+
+    @property
+    def orientation(self) -> Orientation:
+        a, b, c, d, _, _ = self.matrix.get()
+        if abs(a) > abs(b):
+            return Orientation(False, a < 0, d > 0)
+        return Orientation(True, c > 0, b < 0)
+
+    @property
+    def shown_size(self) -> Size:
+        return (self.size[1], self.size[0]) if self.orientation.transpose else self.size
+
+    @property
+    def coverage(self) -> float:
+        a, b, c, d, _, _ = self.matrix.get()
+        return float(abs(a * d - b * c))
+
+    @property
+    def fills_page(self) -> bool:
+        corners = [self.matrix.on_point(x, y) for x in (0, 1) for y in (0, 1)]
+        return self.coverage > 0.9 and all(
+            min(abs(share), abs(share - 1)) < _SLACK for corner in corners for share in corner
+        )
+
+    def check_header(self) -> int | None:
+        """Returns its colour space, or None for JPEG 2000, which PDFium would decode to tell."""
+        if "JPXDecode" in self.image.get_filters():
+            return None
+        metadata = self.image.get_metadata()
+        if not metadata.bits_per_pixel:
+            raise UnreadablePage(BAD_PAGE)
+        return int(metadata.colorspace)
+
+    def density(self, width: float, height: float) -> float:
+        """Pixels a point along its finer axis, on a page of this size."""
+        a, b, c, d, _, _ = self.matrix.get()
+        return max(
+            self.size[0] / math.hypot(a * width, b * height),
+            self.size[1] / math.hypot(c * width, d * height),
+        )
+
+
+class Contents:
+    """A page's images, and whether anything else is drawn on it."""
+
+    def __init__(self, page: pdfium.PdfPage, to_shares: pdfium.PdfMatrix) -> None:
+        self._page = page
+        self.images: list[PlacedImage] = []
+        self._plain = all(_is_link(page, i) for i in range(pdfium_c.FPDFPage_GetAnnotCount(page)))
+        for index in range(pdfium_c.FPDFPage_CountObjects(page)):
+            self._visit(pdfium_c.FPDFPage_GetObject(page, index), to_shares, 0)
+        self.backdrops = [image for image in self.images if image.coverage > 0.4]
+        alone = self._plain and len(self.images) == 1 and self.images[0].fills_page
+        self.scan = self.images[0] if alone else None
+
+    def _visit(self, handle: object, outer: pdfium.PdfMatrix, depth: int) -> None:
+        kind = pdfium_c.FPDFPageObj_GetType(handle)
+        if kind == pdfium_c.FPDF_PAGEOBJ_IMAGE:
+            image = pdfium.PdfObject(handle, page=self._page, pdf=self._page.pdf)
+            matrix = image.get_matrix().multiply(outer)
+            self.images.append(PlacedImage(image, image.get_px_size(), matrix))
+            self._plain = self._plain and depth == 0 and _is_drawn_whole(handle)
+        elif kind == pdfium_c.FPDF_PAGEOBJ_FORM and depth < _MAX_NESTING:
+            matrix = pdfium.PdfObject(handle).get_matrix().multiply(outer)
+            for index in range(pdfium_c.FPDFFormObj_CountObjects(handle)):
+                self._visit(pdfium_c.FPDFFormObj_GetObject(handle, index), matrix, depth + 1)
+        elif self._plain:
+            # Text recognition leaves invisible text over a scan.
+            mode = pdfium_c.FPDFTextObj_GetTextRenderMode(handle)
+            self._plain = mode == pdfium_c.FPDF_TEXTRENDERMODE_INVISIBLE
+
+
+def scan_decoder(scan: PlacedImage, options: frozenset[bytes]) -> Decoder | None:
+    """None if only rendering shows the scan rightly, as with a mask or a stencil."""
+    colours = scan.check_header()
+    if options & _MASKS or colours == pdfium_c.FPDF_COLORSPACE_UNKNOWN:
+        return None
+    if not options and colours in _PLAIN_COLOURS and scan.image.get_filters()[-1:] == ["DCTDecode"]:
+        data = bytes(scan.image.get_data(decode_simple=True))
+        if data.startswith(b"\xff\xd8") and _is_plain_jpeg(data, scan.size):
+            return functools.partial(decode_jpeg, data)
+
+    bitmap = functools.cache(scan.image.get_bitmap)
+
+    def decode(reduction: int, colour: bool) -> Raster:
+        if bitmap().format == pdfium_c.FPDFBitmap_Gray:
+            return Raster(np.asarray(bitmap().to_numpy()))
+        return Raster(on_white(bitmap().to_pil(), colour=colour))
+
+    return decode
+
+
+def _is_plain_jpeg(data: bytes, size: Size) -> bool:
+    try:
+        header = Image.open(io.BytesIO(data), formats=["JPEG"])
+    except OSError:  # PDFium mends headers that scanners leave without a height
+        return False
+    return header.size == size and header.mode in ("L", "RGB")
+
+
+def _is_drawn_whole(handle: object) -> bool:
+    clips = pdfium_c.FPDFClipPath_CountPaths(pdfium_c.FPDFPageObj_GetClipPath(handle))
+    return clips <= 0 and not pdfium_c.FPDFPageObj_HasTransparency(handle)
+
+
+def _is_link(page: pdfium.PdfPage, index: int) -> bool:
+    annotation = pdfium_c.FPDFPage_GetAnnot(page, index)
+    kind = pdfium_c.FPDFAnnot_GetSubtype(annotation)
+    pdfium_c.FPDFPage_CloseAnnot(annotation)
+    return bool(kind == pdfium_c.FPDF_ANNOT_LINK)

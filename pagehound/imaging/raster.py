@@ -1,0 +1,101 @@
+"""A page that is one stored image, which may lie turned and have oblong pixels."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pagehound.errors import UnreadablePage
+from pagehound.imaging.failures import BAD_PAGE, failing_as
+from pagehound.imaging.limits import check_pixels
+from pagehound.imaging.page import USUAL_DPI, Page
+from pagehound.imaging.scaling import Pixels, Size, Window, scale, transpose
+
+# Decoders shrink by powers of two with filters of their own. With this many of their pixels left
+# along each one wanted, the result is close to scaling by true area throughout.
+_OVERSAMPLING = 1.5
+
+
+class Orientation(NamedTuple):
+    """What a viewer does to the stored image, in this order."""
+
+    transpose: bool = False
+    flip_x: bool = False
+    flip_y: bool = False
+
+    @classmethod
+    def from_exif(cls, value: object) -> "Orientation":
+        return cls(value in (5, 6, 7, 8), value in (2, 3, 6, 7), value in (3, 4, 7, 8))
+
+
+class Raster(NamedTuple):
+    """Decoded pixels, as stored."""
+
+    pixels: Pixels
+    reduction: int = 1
+    """The stored pixels along the side of each of these."""
+    shift: float = 0
+    """Where the stored image's corner lies among these."""
+    black: int = 0
+    white: int = 255
+
+
+Decoder = Callable[[int, bool], Raster]
+"""Takes the greatest reduction allowed, a power of two, and whether colour is wanted."""
+
+
+class Frame(NamedTuple):
+    """The page as shown."""
+
+    width: int
+    height: int
+    dpi: float
+
+
+def frame_of(size: Size, resolution: tuple[float, float], orientation: Orientation) -> Frame:
+    """Stretch oblong pixels, such as a fax's 204 x 98 an inch, to square ones."""
+    (width, height), (across, down) = size, resolution
+    dpi = USUAL_DPI
+    if 50 <= across <= 4800 and 50 <= down <= 4800 and 1 / 4.5 < across / down < 4.5:
+        dpi = max(across, down)
+        if abs(across / down - 1) > 0.01:
+            width, height = round(width * dpi / across), round(height * dpi / down)
+    check_pixels(width, height)
+    return Frame(height, width, dpi) if orientation.transpose else Frame(width, height, dpi)
+
+
+class RasterPage(Page):
+    def __init__(
+        self, decode: Decoder, stored_size: Size, orientation: Orientation, frame: Frame
+    ) -> None:
+        self.width, self.height, self.dpi = frame
+        self._decode = decode
+        self._stored_size = stored_size
+        self._orientation = orientation
+
+    def draw(self, window: Window, size: Size, *, colour: bool) -> Pixels:
+        turn = self._orientation
+        across = _mirrored(window[0] / self.width, window[2] / self.width, turn.flip_x)
+        down = _mirrored(window[1] / self.height, window[3] / self.height, turn.flip_y)
+        if turn.transpose:
+            across, down, size = down, across, (size[1], size[0])
+        x0, x1 = (share * self._stored_size[0] for share in across)
+        y0, y1 = (share * self._stored_size[1] for share in down)
+
+        spare = min((x1 - x0) / size[0], (y1 - y0) / size[1]) / _OVERSAMPLING
+        with failing_as(UnreadablePage, BAD_PAGE):
+            raster = self._decode(1 << max(0, int(spare).bit_length() - 1), colour)
+        x0, y0, x1, y1 = (edge / raster.reduction + raster.shift for edge in (x0, y0, x1, y1))
+        pixels = scale(
+            raster.pixels, (x0, y0, x1, y1), size, black=raster.black, white=raster.white
+        )
+
+        if turn.transpose:
+            pixels = transpose(pixels)
+        return np.ascontiguousarray(
+            pixels[:: -1 if turn.flip_y else 1, :: -1 if turn.flip_x else 1]
+        )
+
+
+def _mirrored(start: float, stop: float, flip: bool) -> tuple[float, float]:
+    return (1 - stop, 1 - start) if flip else (start, stop)

@@ -1,0 +1,103 @@
+"""Find the pages of a TIFF by walking its chain of directories (TIFF 6.0, section 2; BigTIFF).
+
+Decoders take a broken chain for the end of the file, which would lose the later pages unnoticed.
+"""
+
+import struct
+from typing import NamedTuple
+
+from PIL.ExifTags import Base as Tag
+
+from pagehound.errors import DamagedFile, UnsupportedFile
+from pagehound.imaging.failures import cut_off
+from pagehound.imaging.limits import MAX_PAGES, check_pages, check_pixels
+from pagehound.imaging.sources import Content
+
+_INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 16: "Q"}
+_REDUCED_OR_MASK = 0b101
+_MAX_ENTRIES = 4096  # libtiff's own limit
+
+
+class Dialect(NamedTuple):
+    """How a file writes its numbers, as `struct` codes."""
+
+    order: str
+    count: str
+    offset: str
+    first_pointer: int
+    """Where the header points to the first directory."""
+
+    @classmethod
+    def of(cls, content: Content) -> "Dialect":
+        order = "<" if content[:2] == b"II" else ">"
+        return cls(order, "Q", "Q", 8) if b"+" in content[2:4] else cls(order, "H", "I", 4)
+
+
+class _Directory:
+    def __init__(self, content: Content, dialect: Dialect, position: int) -> None:
+        self._content, self._dialect = content, dialect
+        order, count_code, offset_code, _ = dialect
+        (count,) = struct.unpack_from(order + count_code, content, position)
+        if not 0 < count <= _MAX_ENTRIES:
+            raise DamagedFile("The TIFF file's list of pages is damaged. Copy or scan it again.")
+        entry = struct.Struct(f"{order}HH{offset_code}{struct.calcsize(offset_code)}s")
+        start = position + struct.calcsize(count_code)
+        stop = start + count * entry.size
+        (self.next,) = struct.unpack_from(order + offset_code, content, stop)
+        self.entries = {fields[0]: fields for fields in entry.iter_unpack(content[start:stop])}
+
+    def last(self, tag: int) -> int:
+        """The last of a tag's integers, or 0."""
+        _, kind, count, value = self.entries.get(tag, (tag, 0, 0, b""))
+        if kind not in _INTEGER_TYPES or not count:
+            return 0
+        number = struct.Struct(self._dialect.order + _INTEGER_TYPES[kind])
+        before = (count - 1) * number.size
+        if count * number.size <= len(value):
+            return int(number.unpack_from(value, before)[0])
+        (start,) = struct.unpack(self._dialect.order + self._dialect.offset, value)
+        return int(number.unpack_from(self._content, start + before)[0])
+
+    def end_of_pixels(self) -> int:
+        return max(
+            self.last(Tag.StripOffsets) + self.last(Tag.StripByteCounts),
+            self.last(Tag.TileOffsets) + self.last(Tag.TileByteCounts),
+        )
+
+
+def find_pages(content: Content) -> list[int]:
+    """The position of each page's directory. Thumbnails and masks are not pages."""
+    try:
+        return _walk(content, Dialect.of(content))
+    except (struct.error, OverflowError) as cause:
+        raise cut_off("TIFF") from cause
+
+
+def _walk(content: Content, dialect: Dialect) -> list[int]:
+    pages: list[int] = []
+    previews: list[int] = []
+    seen = {0}
+    (position,) = struct.unpack_from(dialect.order + dialect.offset, content, dialect.first_pointer)
+    while position not in seen:
+        seen.add(position)
+        directory = _Directory(content, dialect, position)
+        if not directory.next and directory.end_of_pixels() > len(content):
+            raise cut_off("TIFF")
+        check_pixels(directory.last(Tag.ImageWidth), directory.last(Tag.ImageLength))
+        check_pixels(directory.last(Tag.TileWidth), directory.last(Tag.TileLength))
+        if (
+            directory.last(Tag.NewSubfileType) & _REDUCED_OR_MASK
+            or directory.last(Tag.SubfileType) == 2
+        ):
+            if not pages and Tag.SubIFDs in directory.entries:
+                raise UnsupportedFile("The file is a camera's raw image. Convert it to JPEG.")
+            previews.append(position)
+        else:
+            pages.append(position)
+        check_pages(max(len(pages), len(previews) - 3 * MAX_PAGES))
+        position = directory.next
+    if not pages and not previews:
+        raise cut_off("TIFF")
+    # Some writers mark every page as reduced.
+    check_pages(len(pages or previews))
+    return pages or previews
