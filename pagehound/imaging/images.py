@@ -100,7 +100,8 @@ def _decode_jpeg_2000(data: bytes, reduction: int, colour: bool) -> Raster:
     """Skip the finest wavelet levels when they are not wanted."""
     image = Jpeg2KImagePlugin.Jpeg2KImageFile(io.BytesIO(data))
     coding_style = data.index(b"\xff\x52\0", data.index(b"\xff\x4f\xff\x51"))
-    levels = min(reduction.bit_length() - 1, data[coding_style + 9])
+    # One level fewer than allowed, since the wavelet's low-pass filter aliases fine print.
+    levels = min(max(0, reduction.bit_length() - 2), data[coding_style + 9])
     # Pillow rounds the reduced size to the nearest, and fails where OpenJPEG rounds it up.
     while any(0 < side % 2**levels < 2**levels / 2 for side in image.size):
         levels -= 1

@@ -60,15 +60,21 @@ class PdfPage(Page):
         return None
 
     def draw(self, window: Window, size: Size, *, colour: bool) -> Pixels:
+        self._check_open()
         with failing_as(UnreadablePage, BAD_PAGE):
             if self._scan:
                 return self._scan.draw(window, size, colour=colour)
             return self._render(window, size, colour)
 
     def embedded_lines(self) -> list[list[EmbeddedWord]]:
+        self._check_open()
         with failing_as(UnreadablePage, BAD_PAGE):
             to_pixels = self._to_shares.scale(self.width, self.height)
             return read_lines(self._page, to_pixels, (self.width, self.height))
+
+    def _check_open(self) -> None:
+        if self._page.raw is None:
+            raise ValueError("the page's file is closed")
 
     def _render(self, window: Window, size: Size, colour: bool) -> Pixels:
         for image in self._contents.backdrops:

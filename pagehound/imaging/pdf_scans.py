@@ -99,15 +99,19 @@ class Contents:
         alone = self._plain and len(self.images) == 1 and self.images[0].fills_page
         self.scan = self.images[0] if alone else None
 
+    def _wrap(self, handle: object) -> pdfium.PdfObject:
+        """Without its page, a wrapper would take the object for its own, and free it."""
+        return pdfium.PdfObject(handle, page=self._page, pdf=self._page.pdf)
+
     def _visit(self, handle: object, outer: pdfium.PdfMatrix, depth: int) -> None:
         kind = pdfium_c.FPDFPageObj_GetType(handle)
         if kind == pdfium_c.FPDF_PAGEOBJ_IMAGE:
-            image = pdfium.PdfObject(handle, page=self._page, pdf=self._page.pdf)
+            image = self._wrap(handle)
             matrix = image.get_matrix().multiply(outer)
             self.images.append(PlacedImage(image, image.get_px_size(), matrix))
             self._plain = self._plain and depth == 0 and _is_drawn_whole(handle)
         elif kind == pdfium_c.FPDF_PAGEOBJ_FORM and depth < _MAX_NESTING:
-            matrix = pdfium.PdfObject(handle).get_matrix().multiply(outer)
+            matrix = self._wrap(handle).get_matrix().multiply(outer)
             for index in range(pdfium_c.FPDFFormObj_CountObjects(handle)):
                 self._visit(pdfium_c.FPDFFormObj_GetObject(handle, index), matrix, depth + 1)
         elif self._plain:

@@ -22,7 +22,7 @@ class Dialect(NamedTuple):
     """How a file writes its numbers, as `struct` codes."""
 
     order: str
-    count: str
+    entry_count: str
     offset: str
     first_pointer: int
     """Where the header points to the first directory."""

@@ -69,6 +69,14 @@ RENDERED = {
     "soft mask": scan(Image.new("L", PAGE.size), "/SMask 6 0 R", image_object(PAGE)),
     "colour key": scan(PAGE, "/Mask[0 9]"),
     "stencil": scan(BITS, "/ImageMask true", content="1 0 0 rg " + FULL_PAGE_IMAGE),
+    "inside a form": pdf(
+        "/Scan Do",
+        stream(
+            FULL_PAGE_IMAGE.encode(),
+            "/Subtype/Form/BBox[0 0 150 288]/Resources<</XObject<</Scan 6 0 R>>>>",
+        ),
+        image_object(PAGE),
+    ),
     "born digital": pdf("0 0 1 rg 50 50 99 60 re f " + TEXT, page="/Rotate 270"),
 }
 
@@ -164,3 +172,10 @@ def test_early_pages_stay_usable_through_a_long_file():
     data = multipage([Image.new("L", (16, 16), shade) for shade in range(80)], "PDF")
     with open_pages(data) as file:
         assert [page.grey(1).item() for page in list(file)] == list(range(80))
+
+
+def test_a_page_cannot_outlive_its_file():
+    with open_pages(scan()) as pages:
+        page = pages.page(0)
+    with pytest.raises(ValueError, match="closed"):
+        page.grey(100)
