@@ -6,7 +6,6 @@ scaled to 500,000, which for a sheet of office paper are about a point, or a thi
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from pagehound.layout.shading import Pixels, Shading
 
@@ -37,7 +36,7 @@ def is_even(grey: Pixels) -> bool:
     return bool(np.ptp(grey) < _EVEN)
 
 
-def _inside_margins(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _inside_margins(image: Pixels) -> Pixels:
     top, left = (round(side * _MARGIN) for side in image.shape)
     return image[top:-top, left:-left]
 
@@ -51,7 +50,7 @@ def _marks(shading: Shading) -> Pixels:
     large[0] = False  # the background
     outline = ((corner < _EDGE) | (corner + size > np.subtract(ink.shape[::-1], _EDGE))).any(axis=1)
     # Content may run off the page too, so what reaches inside the margins is kept.
-    marks = (large & ~outline).view(np.uint8).take(labels)
+    marks: Pixels = (large & ~outline).view(np.uint8).take(labels)
     _inside_margins(marks)[:] = large.take(_inside_margins(labels))
     return marks
 

@@ -1,5 +1,7 @@
 """The one copy of a collection's codes: a FAISS index whose places can be rearranged."""
 
+from typing import Any
+
 import faiss
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +15,7 @@ class CodeTable:
 
     def __init__(self, bits: int) -> None:
         self._width = 8 * -(-bits // 64)  # bytes; zeros fill a code up to whole 64-bit words
-        self._flat = faiss.IndexBinaryFlat(8 * self._width)
+        self._flat: Any = faiss.IndexBinaryFlat(8 * self._width)  # its stubs lack the fields
         self._flat.use_heap = False  # counting by distance is faster for a long shortlist
         self.codes = np.empty((0, self._width), np.uint8)
         self.rows = np.empty(0, np.uint32)

@@ -55,4 +55,4 @@ class Compass:
     def likely_turns(self, descriptor: NDArray[np.floating]) -> NDArray[np.float32]:
         """(1 to 4, SIZE): the turns of a page under which its like may be filed."""
         scores = self.weights @ descriptor.astype(np.float32)
-        return turns(descriptor)[scores >= scores.max() - self.doubt]
+        return turns(descriptor).compress(scores >= scores.max() - self.doubt, axis=0)

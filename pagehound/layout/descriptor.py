@@ -14,7 +14,7 @@ SIZE = math.prod(SHAPE)
 def run_length_descriptor(ink: NDArray[np.bool_]) -> NDArray[np.float32]:
     """Square roots of the L1-normalised histograms: a unit vector of `SIZE` values."""
     counts = run_length_histograms(ink).ravel()
-    return np.sqrt(counts / counts.sum(), dtype=np.float32)
+    return np.asarray(np.sqrt(counts / counts.sum()), np.float32)
 
 
 def turns(descriptor: NDArray[np.floating]) -> NDArray[np.float32]:
@@ -29,7 +29,7 @@ def _turning_permutations() -> NDArray[np.intp]:
     regions: list[int] = []
     for grid in GRIDS:
         cells = len(regions) + np.arange(grid * grid).reshape(grid, grid)
-        regions.extend(np.rot90(cells, -1).flat)
+        regions.extend(np.rot90(cells, -1).ravel().tolist())
     # A quarter turn swaps horizontal with vertical, and one diagonal with the other.
     quarter = np.arange(SIZE).reshape(SHAPE)[regions][:, [1, 0, 3, 2]].ravel()
     half = quarter[quarter]

@@ -34,7 +34,7 @@ def _weighted_disagreement(
     if_set = weights.reshape(-1, 8) - if_clear
     tables = np.concatenate([if_clear, if_set], axis=1) @ _SIDES  # (bits / 8, 256)
     distances = np.empty(len(codes), np.float32)
-    _sum_tables(tables, np.require(codes, requirements="CW"), distances)
+    _sum_tables(tables, np.ascontiguousarray(codes), distances)
     return distances
 
 

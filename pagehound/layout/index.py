@@ -83,6 +83,7 @@ class CodeIndex:
             else:
                 likely = self.embedding.compass.likely_turns(descriptor)
                 projections = self.embedding.project_as_turned(likely)
+            shortlists: list[tuple[NDArray[np.integer], NDArray[np.uint8]]]
             if count <= max(_FEW_ROWS, _FEW_SHARE * size):
                 rows = np.flatnonzero(allowed)
                 shortlists = [(rows, self._table.of_rows(rows))] * len(projections)

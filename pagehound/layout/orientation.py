@@ -11,7 +11,7 @@ _UPSIDE_DOWN = -0.06
 _STRIP = 32  # pixels: about a word
 
 
-def estimate_rotation(darkness: Pixels, threshold: float) -> int:
+def estimate_rotation(darkness: Pixels, threshold: int) -> int:
     """Degrees clockwise from upright of a straightened page, or 0 if there is little evidence."""
     ink = cv2.threshold(darkness, threshold, 1, cv2.THRESH_BINARY)[1]
     if cv2.countNonZero(ink) < _LEAST_INK * ink.size:
@@ -22,10 +22,10 @@ def estimate_rotation(darkness: Pixels, threshold: float) -> int:
     return 180 if _uprightness(cv2.transpose(ink)) < _UPSIDE_DOWN else 0
 
 
-def _lines_run_down(darkness: Pixels, threshold: float) -> bool:
+def _lines_run_down(darkness: Pixels, threshold: int) -> bool:
     """Seen from afar, letters melt into bars, and what edges remain run along the lines."""
-    cells = cv2.resize(darkness, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
-    bars = cv2.min(cv2.blur(cells, (2, 2)), 1.5 * threshold)
+    cells = cv2.resize(darkness, None, fx=1 / CELL, fy=1 / CELL)
+    bars = cv2.min(cv2.blur(cells, (2, 2)), 3 * threshold // 2)
     across = cv2.norm(bars[:, 1:], bars[:, :-1], cv2.NORM_L1)
     return across > _SIDEWAYS * cv2.norm(bars[1:], bars[:-1], cv2.NORM_L1)
 

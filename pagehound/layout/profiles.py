@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
+from pagehound.layout.shading import Pixels
 
 STRIP = 16  # pixels; within a strip this wide, a skewed line counts as level
 Counts = NDArray[np.int16]
@@ -31,7 +32,7 @@ class Strips:
         return cls(_count(inner), -1), cls(_count(cv2.transpose(inner)), 1)
 
     def profiles(self, angles: NDArray[np.float64]) -> Counts:
-        """(angles, n): the ink along lines skewed by each angle, the page's centre in the middle."""
+        """(angles, n): the ink along lines skewed by each angle, centred on the page."""
         strips, length = self.counts.shape
         slopes = self.slant * STRIP * np.tan(np.radians(angles))
         reach = math.ceil(np.abs(slopes).max() * strips / 2)
@@ -40,10 +41,10 @@ class Strips:
         return profiles
 
 
-def _count(ink: NDArray[np.uint8]) -> Counts:
+def _count(ink: Pixels) -> Counts:
     strips, spare = divmod(len(ink), STRIP)
     rows = ink[spare // 2 :][: strips * STRIP].reshape(strips, STRIP, -1)
-    return rows.sum(axis=1, dtype=np.uint8).astype(np.int16)
+    return np.asarray(rows.sum(axis=1, dtype=np.uint8), np.int16)
 
 
 @jit

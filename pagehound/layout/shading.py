@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from cv2.typing import MatLike
 
-Pixels = NDArray[np.uint8]
+Pixels = MatLike  # (h, w) of uint8; OpenCV does not declare what its results hold
 
 CELL = 4  # pixels a side; the paper's level is estimated once a cell
 _WIDEST_STROKE = 9  # cells; anything wider is a shadow or a dark border
@@ -24,14 +24,14 @@ class Shading:
     paper: Pixels  # (h / CELL, w / CELL): the grey level of the bare paper
     darkness: Pixels  # (h, w): from 0 for paper to 255 for black
     blurred: Pixels  # the darkness over 3 x 3 pixels, which hides the scan's own sharpness
-    threshold: float  # of `blurred`; what is darker is ink
+    threshold: int  # of `blurred`; what is darker is ink
 
 
 def shade(grey: Pixels) -> Shading:
     height, width = grey.shape
     cells = cv2.resize(cv2.blur(grey, (3, 3)), (width // CELL, height // CELL))
     if _is_light_on_dark(cells):
-        grey, cells = ~grey, ~cells
+        grey, cells = cv2.bitwise_not(grey), cv2.bitwise_not(cells)
     paper = _paper_level(cells)
     level = cv2.resize(paper, (width, height))
     darkness = cv2.divide(cv2.subtract(level, grey), cv2.max(level, _DARKEST_PAPER), scale=255)
@@ -40,7 +40,7 @@ def shade(grey: Pixels) -> Shading:
     otsu, _ = cv2.threshold(sample, 0, 1, cv2.THRESH_OTSU)
     quartile = int(np.searchsorted(np.bincount(sample.ravel()).cumsum(), sample.size / 4))
     grain = min(_FAINTEST_INK + _GRAIN_CLEARANCE * quartile, _COARSEST_GRAIN)
-    return Shading(paper, darkness, blurred, max(grain, _SHARE_OF_OTSU * otsu))
+    return Shading(paper, darkness, blurred, max(grain, int(_SHARE_OF_OTSU * otsu)))
 
 
 def _is_light_on_dark(cells: Pixels) -> bool:

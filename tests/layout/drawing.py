@@ -10,9 +10,23 @@ from pagehound.imaging.files import open_pages
 from pagehound.layout.describe import describe_page
 
 WIDTH, HEIGHT = 1275, 1650
-WORDS = (
-    "the total amount shall be paid within thirty days of invoice date or delivered goods".split()
-)
+WORDS = [
+    "the",
+    "total",
+    "amount",
+    "shall",
+    "be",
+    "paid",
+    "within",
+    "thirty",
+    "days",
+    "of",
+    "invoice",
+    "date",
+    "or",
+    "delivered",
+    "goods",
+]
 
 
 def sheet(grey=255):
