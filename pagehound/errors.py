@@ -41,6 +41,12 @@ class UnreadablePage(BadFile):
     code = "unreadable_page"
 
 
+class DecoderFailed(BadFile):
+    """The file crashed its decoder, or kept it busy beyond the time limit."""
+
+    code = "decoder_failed"
+
+
 class BadQuery(BadInput):
     code = "bad_query"
 

@@ -55,6 +55,7 @@ class Transaction:
         self._guards: list[Argument] = []
         self._writes: list[Argument] = []
         self._procedures: dict[str, int] = {}
+        self._callbacks: list[Callable[[], object]] = []
 
     def expect(self, *command: Argument, reply: Argument | None) -> None:
         """Commit only if the read `command` still gives `reply`. Nil and empty are alike."""
@@ -69,12 +70,17 @@ class Transaction:
         number = self._procedures.setdefault(procedure, len(self._procedures) + 1)
         self._writes += (number, len(arguments), *arguments)
 
+    def after_commit(self, callback: Callable[[], object]) -> None:
+        self._callbacks.append(callback)
+
     def commit(self) -> None:
         if not self._writes:
             return
         script = self._redis.register_script(_script(tuple(self._procedures)))
         if not script(args=self._guards + self._writes):
             raise Stale
+        for callback in self._callbacks:
+            callback()
 
 
 def transact(redis: Redis, attempt: Callable[[Transaction], T]) -> T:

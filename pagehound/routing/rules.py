@@ -1,0 +1,89 @@
+"""Routes, and which of them take a document."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from pagehound.metadata import Metadata, meets
+
+
+class When(Struct, frozen=True, omit_defaults=True):
+    """Every condition that is not None must hold."""
+
+    label: str | list[str] | None = None
+    unknown: bool | None = None
+    failed: bool | None = None
+    min_confidence: float | None = None
+    text: str | None = None
+    metadata: Metadata | None = None
+
+
+class Route(Struct, frozen=True, omit_defaults=True):
+    name: str
+    secret: str
+    when: When = When()
+    webhook: str | None = None
+    stream: str | None = None
+    priority: int = 0
+    stop: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What routes may ask about a document."""
+
+    label: str | None
+    confidence: float
+    failed: bool
+    metadata: Metadata
+    has_text: Callable[[str], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    route: Route
+    fires: bool
+    why: str
+
+
+def in_order(routes: Sequence[Route]) -> tuple[Route, ...]:
+    """Lowest priority number first; equal ones keep their order."""
+    return tuple(sorted(routes, key=lambda route: route.priority))
+
+
+def match_routes(routes: Sequence[Route], facts: Facts) -> list[Outcome]:
+    outcomes = []
+    stopper = None
+    for route in routes:
+        objection = f"the route `{stopper}` stopped here" if stopper else _object(route.when, facts)
+        met = ", ".join(name for name in When.__struct_fields__ if _asks(route.when, name))
+        reason = f"it meets the conditions on {met}" if met else "the route takes everything"
+        outcomes.append(Outcome(route, objection is None, objection or reason))
+        if objection is None and route.stop:
+            stopper = route.name
+    return outcomes
+
+
+def _asks(when: When, condition: str) -> bool:
+    return getattr(when, condition) is not None
+
+
+def _object(when: When, facts: Facts) -> str | None:
+    """The first condition that does not hold, in words. Text costs most, and comes last."""
+    labels = [when.label] if isinstance(when.label, str) else when.label
+    unknown = facts.label is None and not facts.failed
+    if when.failed is not None and when.failed != facts.failed:
+        return "the document failed" if facts.failed else "the document did not fail"
+    if when.unknown is not None and when.unknown != unknown:
+        return "its class is unknown" if unknown else "its class is not unknown"
+    if labels is not None and facts.label not in labels:
+        return f"its label is `{facts.label}`" if facts.label else "it has no label"
+    if when.min_confidence is not None and facts.confidence < when.min_confidence:
+        return f"its confidence of {facts.confidence:.3f} is below {when.min_confidence}"
+    for path, condition in (when.metadata or {}).items():
+        if not meets(facts.metadata, path, condition):
+            return f"its metadata does not meet the condition on `{path}`"
+    if when.text is not None and not facts.has_text(when.text):
+        return f"no page holds `{when.text}`"
+    return None

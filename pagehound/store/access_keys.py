@@ -1,0 +1,58 @@
+"""Named API keys. Only a digest of each secret is stored."""
+
+import hashlib
+import secrets
+from typing import Literal
+
+import msgspec
+
+from pagehound.errors import Conflict, NotFound
+from pagehound.store.store import Store
+from pagehound.store.transaction import Transaction
+
+Access = Literal["full", "read", "upload"]
+
+_KEYS = "ph:keys"
+
+
+class AccessKey(msgspec.Struct, frozen=True):
+    name: str
+    access: Access
+    collections: tuple[str, ...] | None = None
+    """None for all of them."""
+
+    def reaches(self, collection: str) -> bool:
+        return self.collections is None or collection in self.collections
+
+
+_decode = msgspec.msgpack.Decoder(AccessKey).decode
+
+
+def find_key(store: Store, secret: bytes) -> AccessKey | None:
+    data = store.redis.hget(_KEYS, hashlib.sha256(secret).digest())
+    return _decode(data) if data else None
+
+
+def list_keys(store: Store) -> list[AccessKey]:
+    return sorted(map(_decode, store.redis.hvals(_KEYS)), key=lambda key: key.name)
+
+
+def create_key(store: Store, key: AccessKey) -> str:
+    """Returns the secret, which cannot be had again."""
+    secret = "phk_" + secrets.token_urlsafe(32)
+
+    def attempt(transaction: Transaction) -> None:
+        if any(other.name == key.name for other in list_keys(store)):
+            raise Conflict(f"There is a key `{key.name}` already. Delete it first.")
+        digest = hashlib.sha256(secret.encode()).digest()
+        transaction.do("HSET", _KEYS, digest, msgspec.msgpack.encode(key))
+
+    store.change_directory(attempt)
+    return secret
+
+
+def delete_key(store: Store, name: str) -> None:
+    digests = [at for at, data in store.redis.hgetall(_KEYS).items() if _decode(data).name == name]
+    if not digests:
+        raise NotFound(f"There is no key `{name}`.")
+    store.redis.hdel(_KEYS, *digests)

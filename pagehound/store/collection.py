@@ -1,0 +1,166 @@
+"""One collection's keys: its record, its counters and its log of changes."""
+
+import secrets
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Literal, NamedTuple, TypeVar
+
+import msgspec
+
+from pagehound.errors import NotFound
+from pagehound.store.connection import Client
+from pagehound.store.jobs import Job
+from pagehound.store.records import CollectionRecord
+from pagehound.store.store import Store
+from pagehound.store.transaction import Transaction, transact
+
+T = TypeVar("T")
+
+Counter = Literal[
+    "documents",
+    "pages",
+    "words",
+    "pending",
+    "failed",
+    "review",
+    "hardly_read",
+    "described",  # pages ever described, which decides when to refit
+    "last_document",
+    "rows",
+    "lessons",  # changes whenever the set of examples does
+    "rereadings",  # changes whenever the text of an example does
+    "erasures",
+    "revising",  # documents that a change of settings has yet to reach
+    "revised_to",
+]
+Table = Literal["documents", "owners"]
+
+_LOG_LENGTH = 10_000
+_ALLOCATE = """
+if redis.call('EXISTS', KEYS[1]) == 0 then return false end
+return {redis.call('HINCRBY', KEYS[1], 'last_document', ARGV[1]),
+        redis.call('HINCRBY', KEYS[1], 'rows', ARGV[2])}
+"""
+
+
+class Changes(NamedTuple):
+    position: int
+    spans: list[tuple[str, range]] | None
+    """The parts of tables that changed, or None if the log no longer reaches back that far."""
+
+
+def key_prefix(collection_id: str) -> str:
+    return f"ph:{{{collection_id}}}:"
+
+
+@lru_cache(maxsize=256)
+def _load_record(redis: Client, prefix: str, revision: bytes) -> CollectionRecord:
+    """The record of that revision or, in a race, a later one, which guards then catch."""
+    if data := redis.get(prefix + "record"):
+        return msgspec.msgpack.decode(data, type=CollectionRecord)
+    raise NotFound("The collection has been deleted.")
+
+
+class Collection:
+    """A handle for one request or job; not to be shared between threads."""
+
+    def __init__(self, store: Store, collection_id: str) -> None:
+        self.store = store
+        self.redis = store.redis
+        self.id = collection_id
+        self.prefix = key_prefix(collection_id)
+        self._state = self.prefix + "state"
+        self.reload()
+
+    @classmethod
+    def named(cls, store: Store, name: str) -> "Collection":
+        return cls(store, store.collection_id(name))
+
+    def reload(self) -> None:
+        self._revision = self.redis.hget(self._state, "revision")
+        if self._revision is None:
+            raise NotFound("The collection has been deleted.")
+        self.record = _load_record(self.redis, self.prefix, self._revision)
+
+    def guard(self, transaction: Transaction) -> None:
+        """Commit only while the collection exists, with the record that it has now."""
+        self.reload()
+        transaction.expect("HGET", self._state, "revision", reply=self._revision)
+
+    def transact(self, attempt: Callable[[Transaction], T]) -> T:
+        def guarded(transaction: Transaction) -> T:
+            self.guard(transaction)
+            return attempt(transaction)
+
+        return transact(self.redis, guarded)
+
+    def stage_job(
+        self, transaction: Transaction, name: str, *arguments: int | str, at: float | None = None
+    ) -> None:
+        self.store.ledger.stage(transaction, Job(name, self.id, arguments), at=at)
+
+    def stage_removal(self, transaction: Transaction) -> None:
+        """From this on nothing can be written to it, and the `drop` job clears the rest."""
+        self.store.stage_name(transaction, self.record.name, None)
+        transaction.do("DEL", self._state, self.prefix + "record")
+        self.stage_job(transaction, "drop")
+
+    def counters(self, *names: Counter) -> list[int]:
+        return [int(value or 0) for value in self.redis.hmget(self._state, names)]
+
+    def expect_counter(self, transaction: Transaction, name: Counter) -> int:
+        value = self.redis.hget(self._state, name)
+        transaction.expect("HGET", self._state, name, reply=value)
+        return int(value or 0)
+
+    def stage_count(self, transaction: Transaction, name: Counter, change: int) -> None:
+        if change:
+            transaction.do("HINCRBY", self._state, name, change)
+
+    def stage_counter(self, transaction: Transaction, name: Counter, value: int) -> None:
+        transaction.do("HSET", self._state, name, value)
+
+    def allocate(self, *, documents: int = 0, rows: int = 0) -> tuple[range, range]:
+        """Document numbers, which count from 1, and rows. Neither is ever given out twice."""
+        reply = self.redis.register_script(_ALLOCATE)([self._state], [documents, rows])
+        if reply is None:
+            raise NotFound("The collection has been deleted.")
+        return range(reply[0] - documents + 1, reply[0] + 1), range(reply[1] - rows, reply[1])
+
+    def stage_change(self, transaction: Transaction, table: Table, span: range) -> None:
+        """Tell every cache of `table` to read `span` again. Entries are numbered 0-1, 0-2, ..."""
+        entry = (table, f"{span.start} {span.stop}")
+        transaction.do("XADD", self.prefix + "log", "MAXLEN", "~", _LOG_LENGTH, "0-*", *entry)
+
+    def changes(self, since: int | None) -> Changes:
+        log = self.prefix + "log"
+        if since is None:
+            entries = self.redis.xrevrange(log, count=1)
+        else:
+            entries = self.redis.xrange(log, f"0-{since + 1}")
+        position = int(entries[-1][0][2:]) if entries else since or 0
+        if since is None or position - since != len(entries):
+            return Changes(position, None)
+        spans = [
+            (table.decode(), range(*map(int, ends.split())))
+            for _, fields in entries
+            for table, ends in fields.items()
+        ]
+        return Changes(position, spans)
+
+
+def stage_record(transaction: Transaction, record: CollectionRecord) -> None:
+    prefix = key_prefix(record.id)
+    transaction.do("SET", prefix + "record", msgspec.msgpack.encode(record))
+    transaction.do("HSET", prefix + "state", "revision", secrets.token_hex(8))
+
+
+def drop_remains(store: Store, collection_id: str) -> None:
+    """Erase the keys and blobs of a collection that has been removed."""
+    cursor = None
+    while cursor != 0:
+        cursor, keys = store.redis.scan(cursor or 0, key_prefix(collection_id) + "*", count=2000)
+        if keys:
+            store.redis.unlink(*keys)
+    store.blobs.delete_folder(collection_id)
+    transact(store.redis, store.stage_compaction)

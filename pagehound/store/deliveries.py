@@ -1,0 +1,133 @@
+"""Events on their way to webhooks, the log of what became of them, and streams."""
+
+import time
+from collections.abc import Sequence
+from typing import get_args
+
+import msgspec
+
+from pagehound.errors import NotFound
+from pagehound.store.collection import Collection
+from pagehound.store.connection import Client
+from pagehound.store.jobs import Job
+from pagehound.store.records import Delivery, DeliveryStatus
+from pagehound.store.transaction import Transaction
+
+STREAM_LENGTH = 100_000
+KEPT_SECONDS = 30 * 86_400
+"""How long a delivered event can be seen and replayed. Failed ones stay."""
+
+_TOTALS = "ph:delivery-totals"
+_APPEND = """
+local places, id, stream = ARGV[first], ARGV[first + 1], ARGV[first + 2]
+local entry = redis.call(
+  'XADD', stream, 'MAXLEN', '~', ARGV[first + 3], '*', 'id', id, 'body', ARGV[last])
+redis.call('HSET', places, id, entry)
+"""
+_WITHDRAW = """
+local entry = redis.call('HGET', ARGV[first], ARGV[first + 1])
+if entry then
+  redis.call('XDEL', ARGV[last], entry)
+  redis.call('HDEL', ARGV[first], ARGV[first + 1])
+end
+"""
+_decode = msgspec.msgpack.Decoder(Delivery).decode
+
+
+def delivery_totals(redis: Client) -> dict[str, int]:
+    """Webhook attempts of the whole installation, by the status that they left behind."""
+    return {name.decode(): int(count) for name, count in redis.hgetall(_TOTALS).items()}
+
+
+class Deliveries:
+    def __init__(self, collection: Collection) -> None:
+        self._collection = collection
+        self._redis = collection.redis
+        self._prefix = collection.prefix
+        self._records = self._prefix + "deliveries"
+        self._places = self._prefix + "stream-entries"
+
+    def id(self, document: int, event: int) -> str:
+        return f"evt_{self._collection.id}_{document}_{event}"
+
+    def get(self, delivery_id: str, transaction: Transaction | None = None) -> Delivery:
+        if found := self.find([delivery_id], transaction):
+            return found[0]
+        raise NotFound("There is no such delivery. It goes when its document is deleted.")
+
+    def find(
+        self, ids: Sequence[str | bytes], transaction: Transaction | None = None
+    ) -> list[Delivery]:
+        replies = self._redis.hmget(self._records, ids) if ids else []
+        if transaction:
+            for delivery_id, data in zip(ids, replies, strict=True):
+                transaction.expect("HGET", self._records, delivery_id, reply=data)
+        return [_decode(data) for data in replies if data]
+
+    def newest(
+        self, status: DeliveryStatus | None, *, before: str | None, limit: int
+    ) -> tuple[list[Delivery], str | None]:
+        """A page of the log, and the cursor of the next."""
+        start = b"(" + before.encode() if before else b"+"
+        entries = self._redis.zrevrangebylex(self._log(status), start, b"-", start=0, num=limit + 1)
+        found = self.find([entry.partition(b".")[2] for entry in entries[:limit]])
+        return found, entries[limit - 1].decode() if len(entries) > limit else None
+
+    def counts(self) -> dict[DeliveryStatus, int]:
+        return {status: self._redis.zcard(self._log(status)) for status in get_args(DeliveryStatus)}
+
+    def upcoming(self, route: str, limit: int) -> list[tuple[str, float]]:
+        """The ids of the route's pending deliveries with their times, soonest first."""
+        found = self._redis.zrange(self._schedule(route), 0, limit - 1, withscores=True)
+        return [(delivery_id.decode(), due) for delivery_id, due in found]
+
+    def read_stream(self, name: str, after: str, limit: int) -> list[tuple[str, str, bytes]]:
+        """The cursor, id and body of each event."""
+        entries = self._redis.xrange(self._stream(name), f"({after}", count=limit)
+        return [(at.decode(), fields[b"id"].decode(), fields[b"body"]) for at, fields in entries]
+
+    def has_stream(self, name: str) -> bool:
+        return bool(self._redis.exists(self._stream(name)))
+
+    def stage(self, transaction: Transaction, old: Delivery | None, new: Delivery | None) -> None:
+        """Create, change or remove a delivery. `transaction` must depend on `old`."""
+        if old:
+            self._stage_removal(transaction, old)
+        if new is None:
+            return
+        transaction.do("HSET", self._records, new.id, msgspec.msgpack.encode(new))
+        for status in (None, new.status):
+            transaction.do("ZADD", self._log(status), 0, _log_entry(new))
+        if new.stream:
+            stream = self._stream(new.stream)
+            transaction.call(_APPEND, self._places, new.id, stream, STREAM_LENGTH, new.body)
+        if new.next_try:
+            transaction.do("ZADD", self._schedule(new.route), new.next_try, new.id)
+        if new.status == "delivered":
+            self._collection.stage_job(transaction, "forget", new.id, at=time.time() + KEPT_SECONDS)
+
+    def stage_total(self, transaction: Transaction, status: DeliveryStatus) -> None:
+        transaction.do("HINCRBY", _TOTALS, status, 1)
+
+    def _stage_removal(self, transaction: Transaction, old: Delivery) -> None:
+        transaction.do("HDEL", self._records, old.id)
+        for status in (None, old.status):
+            transaction.do("ZREM", self._log(status), _log_entry(old))
+        transaction.do("ZREM", self._schedule(old.route), old.id)
+        if old.stream:
+            transaction.call(_WITHDRAW, self._places, old.id, self._stream(old.stream))
+        forget = Job("forget", self._collection.id, (old.id,))
+        self._collection.store.ledger.stage_cancel(transaction, forget)
+
+    def _log(self, status: DeliveryStatus | None) -> str:
+        return f"{self._prefix}delivery-log:{status or 'all'}"
+
+    def _schedule(self, route: str) -> str:
+        return f"{self._prefix}delivery-schedule:{route}"
+
+    def _stream(self, name: str) -> str:
+        return f"{self._prefix}stream:{name}"
+
+
+def _log_entry(delivery: Delivery) -> str:
+    return f"{round(delivery.created_at * 1e6):017}.{delivery.id}"

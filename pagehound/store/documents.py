@@ -1,0 +1,215 @@
+"""Document records, with the counters and indexes that follow from them."""
+
+import hashlib
+import struct
+from collections.abc import Iterable, Sequence
+from enum import IntFlag
+
+import msgspec
+import numpy as np
+
+from pagehound.errors import NotFound
+from pagehound.metadata import Range, sortable_entries
+from pagehound.store.collection import Collection, Counter
+from pagehound.store.columns import Column
+from pagehound.store.records import DocumentRecord, Status
+from pagehound.store.transaction import Transaction
+
+SUMMARY = np.dtype([("flags", "u1"), ("created_at", "<u4"), ("label", "<u8"), ("taught", "<u4")])
+"""What filters need of each document; front ends keep it in memory. `label` is a `label_code`."""
+
+_SHORT_LESSON_PAGES = 10
+_COUNT_LABEL = """
+if redis.call('HINCRBY', ARGV[first], ARGV[first + 1], ARGV[last]) <= 0 then
+  redis.call('HDEL', ARGV[first], ARGV[first + 1])
+end
+"""
+_decode = msgspec.msgpack.Decoder(DocumentRecord).decode
+
+
+class Flag(IntFlag):
+    QUEUED = 1
+    PROCESSING = 2
+    READY = 4
+    FAILED = 8
+    REVIEW = 16
+    LABELLED = 32
+    TEACHES = 64
+    STACK = 128
+
+    @classmethod
+    def of_status(cls, status: Status) -> "Flag":
+        return cls[status.upper()]
+
+
+def label_code(label: str | None) -> int:
+    if label is None:
+        return 0
+    return int.from_bytes(hashlib.blake2b(label.encode(), digest_size=8).digest())
+
+
+def identity(external_id: str | None, sha256: bytes) -> bytes:
+    """15 bytes, so that with its header it fills a 24-byte allocation."""
+    digest = sha256 if external_id is None else hashlib.blake2b(external_id.encode()).digest()
+    return digest[:15]
+
+
+def original_name(collection_id: str, number: int) -> str:
+    return f"{collection_id}/originals/{number // 1000}/{number}"
+
+
+class Documents:
+    def __init__(self, collection: Collection) -> None:
+        self._collection = collection
+        self._redis = collection.redis
+        self._records = collection.prefix + "documents"
+        self._identities = collection.prefix + "identities"
+        self._metadata = collection.prefix + "metadata"
+        self._labels = collection.prefix + "labels"
+        self._lessons = collection.prefix + "coming-lessons"
+        self.summaries = Column(self._redis, collection.prefix + "summaries", SUMMARY)
+
+    def id(self, number: int) -> str:
+        return f"{self._collection.id}-{number}"
+
+    def number(self, document_id: str) -> int:
+        """0, which no document has, for an id that is not of this collection."""
+        digits = document_id.removeprefix(self._collection.id + "-")
+        known = digits != document_id and digits.isascii() and digits.isdigit() and len(digits) < 11
+        return int(digits) if known else 0
+
+    def get(self, number: int, transaction: Transaction | None = None) -> DocumentRecord:
+        if found := self.find([number], transaction):
+            return found[number]
+        raise NotFound(f"The collection `{self._collection.record.name}` has no such document.")
+
+    def find(
+        self, numbers: Iterable[int], transaction: Transaction | None = None
+    ) -> dict[int, DocumentRecord]:
+        """Those that exist, in the order asked. A `transaction` is made to depend on them."""
+        wanted = list(dict.fromkeys(numbers))
+        replies = self._redis.hmget(self._records, wanted) if wanted else []
+        found = {number: data for number, data in zip(wanted, replies, strict=True) if data}
+        if transaction:
+            for number, data in found.items():
+                transaction.expect("HGET", self._records, number, reply=data)
+        return {number: _decode(data) for number, data in found.items()}
+
+    def expect_present(self, transaction: Transaction, numbers: Iterable[int]) -> set[int]:
+        """Those that exist. `transaction` depends on that alone, and not on what they say."""
+        present = set(self.find(numbers))
+        for number in present:
+            transaction.expect("HEXISTS", self._records, number, reply=1)
+        return present
+
+    def identify(
+        self, identities: Sequence[bytes], transaction: Transaction | None = None
+    ) -> list[DocumentRecord | None]:
+        numbers = self._redis.hmget(self._identities, identities) if identities else []
+        if transaction:
+            for key, number in zip(identities, numbers, strict=True):
+                transaction.expect("HGET", self._identities, key, reply=number)
+        found = self.find((int(number) for number in numbers if number), transaction)
+        return [found.get(int(number or 0)) for number in numbers]
+
+    def with_metadata(self, ranges: Sequence[Range]) -> list[int]:
+        pipeline = self._redis.pipeline(transaction=False)
+        for low, high in ranges:
+            pipeline.zrangebylex(self._metadata, b"[" + low, b"[" + high + b"\xff" * 4)
+        return [int.from_bytes(entry[-4:]) for found in pipeline.execute() for entry in found]
+
+    def label_counts(self) -> dict[str, int]:
+        """How many documents people have given each label."""
+        found = self._redis.hgetall(self._labels)
+        return {label.decode(): int(found[label]) for label in sorted(found)}
+
+    def lessons_coming_before(self, number: int) -> bool:
+        """Whether short examples that were uploaded earlier are still being processed."""
+        return bool(self._redis.zcount(self._lessons, 0, number - 1))
+
+    def stage(
+        self, transaction: Transaction, old: DocumentRecord | None, new: DocumentRecord | None
+    ) -> None:
+        """Create, change or remove a document. `transaction` must depend on `old`."""
+        either = new or old
+        if either is None or old == new:
+            return
+        number, key = either.number, identity(either.external_id, either.sha256)
+        if new:
+            transaction.do("HSET", self._records, number, msgspec.msgpack.encode(new))
+        else:
+            transaction.do("HDEL", self._records, number)
+        if either.parent is None and old is None:
+            transaction.do("HSET", self._identities, key, number)
+        if either.parent is None and new is None:
+            transaction.do("HDEL", self._identities, key)
+        self.summaries.stage(transaction, number, np.array([summarise(new)], SUMMARY))
+        self._collection.stage_change(transaction, "documents", range(number, number + 1))
+        before, after = _counts(old), _counts(new)
+        for name in before | after:
+            self._collection.stage_count(
+                transaction, name, after.get(name, 0) - before.get(name, 0)
+            )
+        self._stage_teaching(transaction, number, old, new)
+        self._stage_metadata(transaction, number, old, new)
+
+    def _stage_teaching(
+        self,
+        transaction: Transaction,
+        number: int,
+        old: DocumentRecord | None,
+        new: DocumentRecord | None,
+    ) -> None:
+        before, after = (d.label if d and not d.parts else None for d in (old, new))
+        for label, change in ((before, -1), (after, 1)):
+            if label is not None and before != after:
+                transaction.call(_COUNT_LABEL, self._labels, label, change)
+        taught = [(d.label, d.labelled_at) if d and d.teaches else None for d in (old, new)]
+        self._collection.stage_count(transaction, "lessons", int(taught[0] != taught[1]))
+        was_coming, is_coming = (
+            bool(d and d.is_lesson and d.pending and d.page_count <= _SHORT_LESSON_PAGES)
+            for d in (old, new)
+        )
+        if is_coming and not was_coming:
+            transaction.do("ZADD", self._lessons, number, number)
+        if was_coming and not is_coming:
+            transaction.do("ZREM", self._lessons, number)
+
+    def _stage_metadata(
+        self,
+        transaction: Transaction,
+        number: int,
+        old: DocumentRecord | None,
+        new: DocumentRecord | None,
+    ) -> None:
+        before, after = (sortable_entries(d.metadata) if d else set() for d in (old, new))
+        suffix = struct.pack(">I", number)
+        for entry in before - after:
+            transaction.do("ZREM", self._metadata, entry + suffix)
+        for entry in after - before:
+            transaction.do("ZADD", self._metadata, 0, entry + suffix)
+
+
+def summarise(document: DocumentRecord | None) -> tuple[int, int, int, int]:
+    if document is None:
+        return 0, 0, 0, 0
+    flags = (
+        Flag.of_status(document.status)
+        | Flag.REVIEW * (document.review is not None)
+        | Flag.LABELLED * (document.label is not None)
+        | Flag.TEACHES * document.teaches
+        | Flag.STACK * bool(document.parts)
+    )
+    return flags, document.created_at, label_code(document.sorted_as), document.labelled_at
+
+
+def _counts(document: DocumentRecord | None) -> dict[Counter, int]:
+    if document is None:
+        return {}
+    return {
+        "documents": 1,
+        "pages": 0 if document.parts else document.page_count,
+        "pending": int(document.pending),
+        "failed": int(document.status == "failed"),
+        "review": int(document.review is not None),
+    }

@@ -1,0 +1,108 @@
+"""An installation's whole state: Redis, blobs, and the collections in them."""
+
+import math
+import secrets
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from redis import ResponseError
+
+from pagehound.errors import Misconfigured, NotFound, Unavailable
+from pagehound.settings import Settings
+from pagehound.store.blobs import open_blobs
+from pagehound.store.connection import await_server, check_durability, check_format, connect
+from pagehound.store.jobs import Job, Ledger
+from pagehound.store.transaction import Transaction, transact
+
+T = TypeVar("T")
+
+GENERATION = "ph:generation"
+"""A token that a restore changes, so that every cache of the store is dropped."""
+
+_COLLECTIONS = "ph:collections"
+_DIRECTORY_REVISION = "ph:directory"
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        if settings.redis_url is None or settings.blob_url is None:
+            raise Misconfigured(
+                "Set PAGEHOUND_REDIS_URL and PAGEHOUND_BLOB_URL, "
+                "or use `pagehound serve`, which needs neither."
+            )
+        self.settings = settings
+        self.redis_url = settings.redis_url.get_secret_value()
+        self.redis = connect(self.redis_url)
+        self.blobs = open_blobs(settings.blob_url)
+        self.ledger = Ledger(self.redis)
+
+    def check(self) -> None:
+        """Wait for Redis, and refuse one that is unsafe or holds another format."""
+        await_server(self.redis)
+        if not self.settings.allow_unsafe_redis:
+            check_durability(self.redis)
+        check_format(self.redis)
+
+    def collection_ids(self) -> dict[str, str]:
+        """By name, in order."""
+        found = self.redis.hgetall(_COLLECTIONS)
+        return {name.decode(): found[name].decode() for name in sorted(found)}
+
+    def collection_id(self, name: str) -> str:
+        if found := self.redis.hget(_COLLECTIONS, name):
+            return str(found.decode())
+        raise NotFound(f"There is no collection `{name}`. Create it: PUT /v1/collections/{name}")
+
+    def has_collection(self, collection_id: str) -> bool:
+        return collection_id in self.collection_ids().values()
+
+    def stage_name(self, transaction: Transaction, name: str, collection_id: str | None) -> None:
+        if collection_id:
+            transaction.do("HSET", _COLLECTIONS, name, collection_id)
+        else:
+            transaction.do("HDEL", _COLLECTIONS, name)
+
+    def change_directory(self, attempt: Callable[[Transaction], T]) -> T:
+        """A transaction over which collections and lexicons exist, and which uses which."""
+
+        def guarded(transaction: Transaction) -> T:
+            revision = self.redis.get(_DIRECTORY_REVISION)
+            transaction.expect("GET", _DIRECTORY_REVISION, reply=revision)
+            transaction.do("SET", _DIRECTORY_REVISION, secrets.token_hex(8))
+            return attempt(transaction)
+
+        return transact(self.redis, guarded)
+
+    def orphan_deadline(self) -> int:
+        """When a blob that is written now, and never recorded, may be discarded."""
+        return math.ceil(time.time() + self.settings.orphan_seconds)
+
+    def next_erasure_round(self) -> float:
+        """When files are next rewritten without what was deleted. Deletions share a round."""
+        period = self.settings.erase_seconds / 3
+        return (math.floor(time.time() / period) + 1) * period
+
+    def stage_compaction(self, transaction: Transaction) -> None:
+        at = self.next_erasure_round()
+        self.ledger.stage(transaction, Job("compact", "-", (round(at * 1000),)), at=at + 0.1)
+
+    def compact(self) -> None:
+        """Rewrite the append-only file, so that it no longer holds what was deleted."""
+        if not self._await_rewrite()["aof_enabled"]:
+            return
+        try:
+            self.redis.bgrewriteaof()
+        except ResponseError as error:
+            if "in progress" in str(error):
+                raise Unavailable("Redis is busy with another rewrite.") from error
+            return  # Managed servers forbid the command, and keep their files themselves.
+        if self._await_rewrite()["aof_last_bgrewrite_status"] != "ok":
+            raise Unavailable("Redis could not rewrite its append-only file.")
+
+    def _await_rewrite(self) -> dict[str, object]:
+        while True:
+            info: dict[str, object] = self.redis.info("persistence")
+            if not (info.get("aof_rewrite_in_progress") or info.get("aof_rewrite_scheduled")):
+                return info
+            time.sleep(0.1)
