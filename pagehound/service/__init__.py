@@ -1,0 +1,1 @@
+"""What the service does with documents: the steps that front ends and workers share."""

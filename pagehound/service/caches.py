@@ -1,0 +1,61 @@
+"""What one process keeps in memory about each collection. All of it follows from the store."""
+
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pagehound.service.filters import FilterCache
+from pagehound.service.mirrors import Catalogue
+from pagehound.service.teaching import Teacher
+from pagehound.store.collection import Collection
+from pagehound.store.store import GENERATION, Store
+from pagehound.store.word_store import WordStore
+
+if TYPE_CHECKING:
+    from pagehound.service.similarity import Similarity
+    from pagehound.store.word_search import WordSearch
+
+
+class CollectionCache:
+    """The two indexes are imported and built on first use, since workers never search."""
+
+    def __init__(self, collection: Collection) -> None:
+        self._words = WordStore(collection.redis, collection.prefix)
+        self._model_folder = collection.store.settings.model_dir
+        self.catalogue = Catalogue()
+        self.teacher = Teacher(self.catalogue)
+        self.filters = FilterCache(self.catalogue)
+
+    @cached_property
+    def similarity(self) -> "Similarity":
+        from pagehound.service.similarity import Similarity
+
+        return Similarity()
+
+    @cached_property
+    def words(self) -> "WordSearch":
+        from pagehound.store.word_search import WordSearch
+        from pagehound.words.alphabet import readable_characters
+
+        return WordSearch(self._words, readable_characters(self._model_folder))
+
+
+class Caches:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._caches: dict[tuple[str, bytes | None], CollectionCache] = {}
+        self._lock = threading.Lock()
+
+    def of(self, collection: Collection) -> CollectionCache:
+        key = collection.id, self._store.redis.get(GENERATION)
+        with self._lock:
+            if key not in self._caches:
+                self._caches[key] = CollectionCache(collection)
+            return self._caches[key]
+
+    def prune(self) -> None:
+        """Let go of collections that were deleted, or replaced by a restore."""
+        with self._lock:
+            generation = self._store.redis.get(GENERATION)
+            alive = {(found, generation) for found in self._store.collection_ids().values()}
+            self._caches = {key: cache for key, cache in self._caches.items() if key in alive}

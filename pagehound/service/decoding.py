@@ -1,0 +1,112 @@
+"""Everything that touches a user's file. These functions run in a sandbox."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pagehound.errors import BadFile, DecoderFailed, NotFound, TooLarge
+from pagehound.imaging.files import open_pages
+from pagehound.imaging.page import Page
+from pagehound.imaging.pictures import render
+from pagehound.layout.describe import PageLayout, describe_page
+from pagehound.service.sandbox import Sandbox
+from pagehound.store.blobs import Source
+from pagehound.words.page_text import Box, PageText
+
+if TYPE_CHECKING:
+    from pagehound.words.reader import Reader
+
+T = TypeVar("T")
+
+FILE_FAULTS = (BadFile, TooLarge, NotFound)
+"""What is recorded against a page or document, since trying again would not help."""
+
+_WORD_PICTURE_PIXELS = 250_000
+
+
+class Described(NamedTuple):
+    width: int
+    height: int
+    layout: PageLayout
+
+
+class WordImage(NamedTuple):
+    width: int
+    height: int
+    blank: bool
+    text: PageText
+
+
+@cache
+def _reader(model_folder: Path | None) -> "Reader":
+    # Only processes that read pay for loading the runtime.
+    from pagehound.words.reader import Reader
+
+    return Reader(model_folder)
+
+
+def count_pages(source: Source) -> int:
+    with open_pages(source) as file:
+        return len(file)
+
+
+def media_type(source: Source) -> str:
+    with open_pages(source) as file:
+        return str(file.media_type)
+
+
+def picture_of(source: Source, index: int, box: Box | None, width: int | None) -> tuple[bytes, str]:
+    with open_pages(source) as file:
+        return render(file.page(index), box=box, width=width)
+
+
+def describe(page: Page) -> Described:
+    return Described(page.width, page.height, describe_page(page))
+
+
+def read_page(model_folder: Path | None, page: Page) -> PageText:
+    return _reader(model_folder).read_page(page)
+
+
+def read_word(model_folder: Path | None, page: Page) -> WordImage:
+    text = _reader(model_folder).read_word(page)
+    blank = not text.text and describe_page(page).blank
+    return WordImage(page.width, page.height, blank, text)
+
+
+def read_word_with_picture(
+    model_folder: Path | None, source: Source
+) -> tuple[PageText, NDArray[np.uint8]]:
+    with open_pages(source) as file:
+        page = file.page(0)
+        return _reader(model_folder).read_word(page), page.picture(_WORD_PICTURE_PIXELS)
+
+
+def on_pages(
+    step: Callable[[Page], T], source: Source, indices: Sequence[int]
+) -> tuple[int, list[T | Exception]]:
+    """The file's page count, and for those of `indices` that it has, a result or its fault."""
+    results: list[T | Exception] = []
+    with open_pages(source) as file:
+        for index in (index for index in indices if index < len(file)):
+            try:
+                results.append(step(file.page(index)))
+            except FILE_FAULTS as error:
+                results.append(error)
+        return len(file), results
+
+
+def on_pages_apart(
+    sandbox: Sandbox, step: Callable[[Page], T], source: Source, indices: Sequence[int]
+) -> list[T | Exception]:
+    """`on_pages` in `sandbox`, where a page that kills its decoder fails alone."""
+    try:
+        return sandbox.call(on_pages, step, source, indices)[1]
+    except FILE_FAULTS as error:
+        if len(indices) == 1 or not isinstance(error, DecoderFailed):
+            return [error] * len(indices)
+    return [on_pages_apart(sandbox, step, source, [index])[0] for index in indices]

@@ -1,0 +1,99 @@
+"""What a person changes about a stored document."""
+
+import time
+from collections.abc import Sequence
+from typing import TypedDict
+
+from msgspec.structs import replace
+
+from pagehound.metadata import Metadata, merge
+from pagehound.service.events import stage_events
+from pagehound.store.collection import Collection
+from pagehound.store.documents import Documents
+from pagehound.store.pages import Pages, PageState
+from pagehound.store.records import DocumentRecord
+from pagehound.store.transaction import Transaction
+
+
+class Edit(TypedDict, total=False):
+    label: str | None
+    metadata: Metadata
+    example: bool
+    review: None
+    """Takes the document out of review as it is."""
+
+
+def edit_documents(
+    collection: Collection, numbers: Sequence[int], edit: Edit
+) -> list[DocumentRecord]:
+    """All or none of them. What is done to a stack is done to each of its parts."""
+    documents = Documents(collection)
+
+    def attempt(transaction: Transaction) -> list[DocumentRecord]:
+        named = [documents.get(number, transaction) for number in numbers]
+        parts = documents.find((n for document in named for n in document.parts), transaction)
+        edited = {}
+        for old in ({document.number: document for document in named} | parts).values():
+            edited[old.number] = _edited(transaction, collection, old, edit)
+            documents.stage(transaction, old, edited[old.number])
+        return [edited[number] for number in numbers]
+
+    return collection.transact(attempt)
+
+
+def _edited(
+    transaction: Transaction, collection: Collection, old: DocumentRecord, edit: Edit
+) -> DocumentRecord:
+    label = edit.get("label", old.label)
+    document = replace(
+        old,
+        label=label,
+        metadata=merge(old.metadata, edit.get("metadata", {})),
+        example=edit.get("example", old.example),
+    )
+    if label != old.label:
+        document = replace(document, prediction=None, labelled_at=int(time.time()) if label else 0)
+    classified = old.indexed and old.kind == "page" and not old.parts
+    if classified and label and "label" in edit:
+        document = replace(document, review=None)
+        if old.routable and (old.review or label != old.sorted_as):
+            document = stage_events(
+                transaction,
+                collection,
+                document,
+                Pages(collection).get(old.rows),
+                "document.labelled",
+                previous_label=old.sorted_as,
+            )
+    elif classified and old.label and not label:
+        document = replace(document, status="processing")
+        collection.stage_job(transaction, "advance", old.number, 1)
+    return replace(document, review=None) if "review" in edit else document
+
+
+def retry_document(collection: Collection, number: int) -> DocumentRecord:
+    """Decode again the pages that failed, and classify by the examples that there are now."""
+    documents, pages = Documents(collection), Pages(collection)
+
+    def attempt(transaction: Transaction) -> None:
+        document = documents.get(number, transaction)
+        if document.pending:
+            return
+        for row, state in zip(document.rows, pages.get(document.rows, transaction), strict=True):
+            if state.failed:
+                pages.stage(transaction, row, state, PageState())
+        stage_reopening(transaction, collection, document)
+
+    collection.transact(attempt)
+    return documents.get(number)
+
+
+def stage_reopening(
+    transaction: Transaction, collection: Collection, document: DocumentRecord
+) -> None:
+    """Send a document through the workers again, with its parts or with its stack."""
+    documents = Documents(collection)
+    related = documents.find([document.parent] if document.parent else document.parts, transaction)
+    for old in (document, *related.values()):
+        documents.stage(transaction, old, replace(old, status="queued", error=None))
+    collection.stage_job(transaction, "advance", document.original, 1)

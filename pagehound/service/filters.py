@@ -1,0 +1,112 @@
+"""From the `filter` parameter to the documents and pages that it admits."""
+
+from datetime import UTC, date, datetime, time
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pagehound.errors import BadInput
+from pagehound.metadata import Metadata, allowed_values, bounds, parse_object, sortable_ranges
+from pagehound.service.labels import normal_label
+from pagehound.service.mirrors import Catalogue
+from pagehound.store.collection import Collection
+from pagehound.store.documents import Documents, Flag, label_code
+
+Mask = NDArray[np.bool_]
+
+
+def parse_filter(text: str | None) -> Metadata:
+    return parse_object(text, "`filter`") if text else {}
+
+
+def document_mask(collection: Collection, catalogue: Catalogue, conditions: Metadata) -> Mask:
+    """By document number. `catalogue` must be fresh."""
+    mask = catalogue.documents["flags"] != 0
+    for field, condition in conditions.items():
+        if field in ("label", "predicted_label"):
+            found = _labelled(collection, catalogue, field, condition)
+        elif field == "created_at":
+            found = _created(catalogue.documents["created_at"], condition)
+        else:
+            numbers = np.array(_look_up(Documents(collection), field, condition), np.int64)
+            found = np.zeros(len(mask), np.bool_)
+            found[numbers[numbers < len(mask)]] = True
+        mask &= found[: len(mask)]
+    return np.asarray(mask)
+
+
+def _labelled(collection: Collection, catalogue: Catalogue, field: str, condition: object) -> Mask:
+    if isinstance(condition, dict) and field == "label":
+        low, high = bounds(field, condition)
+        names = Documents(collection).label_counts()
+        labels: list[str | None] = [
+            name for name in names if str(low or name) <= name <= str(high or name)
+        ]
+    else:
+        values = allowed_values(field, condition)
+        if any(not isinstance(value, str | None) for value in values):
+            raise BadInput(f"`{field}` takes strings, or null for none.")
+        labels = [value and normal_label(value) for value in values]
+    codes = catalogue.documents["label"]
+    given = catalogue.documents["flags"][: len(codes)] & Flag.LABELLED.value != 0
+    own = np.where(given == (field == "label"), codes, 0)
+    return np.isin(own, np.array([label_code(label) for label in labels], np.uint64))
+
+
+def _created(seconds: NDArray[np.uint32], condition: object) -> Mask:
+    if isinstance(condition, dict):
+        low, high = bounds("created_at", condition)
+        periods = [(_period(low)[0] if low else 0, _period(high)[1] if high else np.inf)]
+    else:
+        periods = [_period(value) for value in allowed_values("created_at", condition)]
+    mask = np.zeros(len(seconds), np.bool_)
+    for start, end in periods:
+        mask |= (seconds >= start) & (seconds <= end)
+    return mask
+
+
+def _period(text: object) -> tuple[float, float]:
+    """The first and last second that a date or time stands for. Without an offset it is UTC."""
+    try:
+        if isinstance(text, str) and len(text) <= len("2024-12-31"):
+            start = datetime.combine(date.fromisoformat(text), time(), UTC).timestamp()
+            return start, start + 86_399
+        moment = datetime.fromisoformat(text)  # type: ignore[arg-type]
+        second = moment.replace(tzinfo=moment.tzinfo or UTC, microsecond=0).timestamp()
+    except (TypeError, ValueError, OverflowError):
+        raise BadInput(
+            '`created_at` takes ISO dates or times, such as "2024-12-31" or "2024-12-31T09:00:00Z".'
+        ) from None
+    return second, second
+
+
+def _look_up(documents: Documents, field: str, condition: object) -> list[int]:
+    if field.startswith("metadata."):
+        return documents.with_metadata(sortable_ranges(field.removeprefix("metadata."), condition))
+    if field == "document_id":
+        numbers = (documents.number(str(value)) for value in allowed_values(field, condition))
+        found = documents.find(numbers).values()
+        return [number for document in found for number in (document.number, *document.parts)]
+    raise BadInput(
+        f"`filter` has no field `{field}`. Use label, predicted_label, document_id, created_at "
+        f"or metadata.{field}."
+    )
+
+
+class FilterCache:
+    """The rows of the last few filters, for as long as the collection does not change."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._slot = lru_cache(maxsize=4)(lambda text, position: list[Mask]())
+
+    def rows(self, collection: Collection, text: str | None) -> Mask | None:
+        """The findable rows that pass, or None if there is no filter."""
+        if not (conditions := parse_filter(text)):
+            return None
+        catalogue = self._catalogue.refresh(collection)
+        if not (slot := self._slot(text, catalogue.position)):
+            rows = catalogue.rows_of(document_mask(collection, catalogue, conditions))
+            slot.append(rows & catalogue.rows["findable"][: len(rows)])
+        return slot[0]

@@ -1,0 +1,86 @@
+"""Copies of a collection's tables in this process, which catch up before every answer."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pagehound.store.collection import Collection, Table
+from pagehound.store.columns import CHUNK, Column, batches
+from pagehound.store.documents import SUMMARY, Documents
+from pagehound.store.pages import OWNER, Pages
+
+LOAD_ROWS = 25 * CHUNK
+
+_NEAR = 64
+"""Changes this close together are fetched as one."""
+
+
+class Mirror:
+    """Some fields of a column, each as an array of its own."""
+
+    def __init__(self, dtype: np.dtype[Any], fields: Sequence[str]) -> None:
+        self._buffers = {field: np.zeros(0, dtype[field]) for field in fields}
+        self._views = dict(self._buffers)
+
+    def __getitem__(self, field: str) -> NDArray[Any]:
+        return self._views[field]
+
+    def put(self, first: int, entries: NDArray[Any]) -> None:
+        stop = first + len(entries)
+        for field, view in self._views.items():
+            if stop > len(self._buffers[field]):
+                # Zeros that are never written cost address space, not memory.
+                self._buffers[field] = np.zeros(2 * stop, view.dtype)
+                self._buffers[field][: len(view)] = view
+            self._buffers[field][first:stop] = entries[field]
+        length = max(stop, *map(len, self._views.values()))
+        self._views = {field: buffer[:length] for field, buffer in self._buffers.items()}
+
+    def load(self, column: Column, spans: Iterable[range]) -> None:
+        for span in spans:
+            self.put(span.start, column.read(span))
+
+
+def stale_spans(
+    collection: Collection, position: int | None
+) -> tuple[int, dict[Table, list[range]]]:
+    """The log's new position, and what to read again to reach it: everything, after a gap."""
+    position, spans = collection.changes(position)
+    if spans is None:
+        last_document, rows = collection.counters("last_document", "rows")
+        spans = [("documents", range(last_document + 1)), ("owners", range(rows))]
+    stale: dict[Table, list[range]] = {}
+    for table in ("documents", "owners"):
+        merged: list[range] = []
+        for span in sorted((s for name, s in spans if name == table), key=lambda s: s.start):
+            if merged and span.start <= merged[-1].stop + _NEAR:
+                merged[-1] = range(merged[-1].start, max(merged[-1].stop, span.stop))
+            else:
+                merged.append(span)
+        stale[table] = [batch for span in merged for batch in batches(span, LOAD_ROWS)]
+    return position, stale
+
+
+class Catalogue:
+    """Each document's summary by number, and each row's document."""
+
+    def __init__(self) -> None:
+        self.documents = Mirror(SUMMARY, ("flags", "created_at", "label", "taught"))
+        self.rows = Mirror(OWNER, ("document", "findable"))
+        self.position: int | None = None
+        self._lock = threading.Lock()
+
+    def refresh(self, collection: Collection) -> "Catalogue":
+        with self._lock:
+            position, stale = stale_spans(collection, self.position)
+            self.documents.load(Documents(collection).summaries, stale["documents"])
+            self.rows.load(Pages(collection).owners, stale["owners"])
+            self.position = position
+        return self
+
+    def rows_of(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """From a mask over documents to one over rows."""
+        return np.append(chosen, False).take(self.rows["document"], mode="clip")

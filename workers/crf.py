@@ -1,0 +1,141 @@
+"""The CRF worker: pages and word images to lattices and reduced lexicons."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from pagehound.service import decoding
+from pagehound.service.caches import Caches
+from pagehound.service.finishing import Finisher
+from pagehound.service.indexing import stage_text
+from pagehound.service.revising import revise
+from pagehound.service.sandbox import Sandbox, warm_in_turn
+from pagehound.service.warming import warm_reading
+from pagehound.store.collection import Collection
+from pagehound.store.documents import Documents
+from pagehound.store.jobs import Run
+from pagehound.store.pages import Pages, PageState
+from pagehound.store.records import DocumentRecord
+from pagehound.store.transaction import Transaction
+from pagehound.words import recognition
+from pagehound.words.page_text import PageText
+from workers.document_jobs import batch_job, lane_job, on_stored_pages, stage_advance
+from workers.running import BULK_NICENESS, Duties, Workplace, in_thread
+
+_WORDS_A_PIECE = 64
+
+
+def duties(workplace: Workplace) -> Duties:
+    store, worker = workplace.store, CrfWorker(workplace)
+
+    def revise_some(run: Run) -> float | None:
+        return None if revise(Collection(store, run.job.collection)) else time.time()
+
+    handlers = {
+        "read": lane_job(store, worker.read_lane),
+        "read-words": batch_job(store, worker.read_words),
+        "revise": in_thread(revise_some),
+    }
+    # One slot more than processes, so that they have work while a job commits.
+    return Duties(handlers, {"crf": store.settings.worker_processes + 1}, worker.sandbox.close)
+
+
+class CrfWorker:
+    def __init__(self, workplace: Workplace) -> None:
+        settings = workplace.store.settings
+        self._caches = Caches(workplace.store)
+        self._read_page = partial(decoding.read_page, settings.model_dir)
+        self._read_word = partial(decoding.read_word, settings.model_dir)
+        warm = partial(warm_reading, settings.model_dir)
+        self.sandbox = Sandbox(
+            settings.worker_processes, warm, seconds=settings.page_seconds, niceness=BULK_NICENESS
+        )
+        self.sandbox.start()
+        warm_in_turn(recognition.warm)
+
+    def read_lane(
+        self, collection: Collection, document: DocumentRecord, lane: int, lanes: int
+    ) -> float | None:
+        own = [index for index in _unread(collection, document) if index % lanes == lane]
+        if own:
+            (text,) = on_stored_pages(collection, self.sandbox, self._read_page, document, own[:1])
+            collection.transact(partial(_stage_page, collection, document, own[0], text))
+        if len(own) > 1:
+            return time.time()
+        if not _unread(collection, document):
+            stage_advance(collection, document.number)
+        return None
+
+    def read_words(self, collection: Collection, numbers: range) -> float | None:
+        pending = [d for d in Documents(collection).find(numbers).values() if d.pending]
+        all_states = Pages(collection).get_many([document.rows for document in pending])
+        results: list[tuple[int, int, decoding.WordImage | Exception]] = []
+        for document, states in zip(pending, all_states, strict=True):
+            room = _WORDS_A_PIECE - len(results)
+            if indices := [at for at, state in enumerate(states) if state.undescribed][:room]:
+                read = on_stored_pages(collection, self.sandbox, self._read_word, document, indices)
+                rows = (document.rows[index] for index in indices)
+                results += ((document.number, *pair) for pair in zip(rows, read, strict=True))
+        collection.transact(partial(_stage_words, collection, results))
+        done = collection.transact(partial(self._stage_finishing, collection, numbers))
+        return None if done else time.time()
+
+    def _stage_finishing(
+        self, collection: Collection, numbers: range, transaction: Transaction
+    ) -> bool:
+        """True if every document is finished."""
+        finisher, done = Finisher(transaction, collection, self._caches.of(collection)), True
+        found = Documents(collection).find(numbers, transaction).values()
+        pending = [document for document in found if document.pending and document.page_count]
+        all_states = Pages(collection).get_many([d.rows for d in pending], transaction)
+        for document, states in zip(pending, all_states, strict=True):
+            if any(state.undescribed for state in states):
+                done = False
+            else:
+                finisher.finish(document, states)
+        return done
+
+
+def _unread(collection: Collection, document: DocumentRecord) -> list[int]:
+    states = Pages(collection).get(document.rows) if collection.record.read_text else []
+    return [index for index, state in enumerate(states) if state.unread]
+
+
+def _stage_page(
+    collection: Collection,
+    document: DocumentRecord,
+    index: int,
+    text: PageText | Exception,
+    transaction: Transaction,
+) -> None:
+    pages, row = Pages(collection), document.rows[index]
+    (old,) = pages.get(range(row, row + 1), transaction)
+    present = Documents(collection).expect_present(transaction, [document.number])
+    if not (present and old.unread and collection.record.read_text):
+        return
+    if isinstance(text, Exception):
+        pages.stage(transaction, row, old, replace(old, failed=True), str(text))
+    else:
+        pages.stage(transaction, row, old, stage_text(transaction, collection, row, old, text))
+
+
+def _stage_words(
+    collection: Collection,
+    results: Sequence[tuple[int, int, decoding.WordImage | Exception]],
+    transaction: Transaction,
+) -> None:
+    """`results` holds document, row, and what became of the image."""
+    pages = Pages(collection)
+    present = Documents(collection).expect_present(transaction, {number for number, *_ in results})
+    olds = pages.get_many([range(row, row + 1) for _, row, _ in results], transaction)
+    for (number, row, result), (old,) in zip(results, olds, strict=True):
+        if number not in present or not old.undescribed:
+            continue
+        if isinstance(result, Exception):
+            pages.stage(transaction, row, old, PageState(failed=True), str(result))
+            continue
+        new = PageState(result.width, result.height, described=True, blank=bool(result.blank))
+        if not result.blank:
+            new = stage_text(transaction, collection, row, new, result.text)
+        pages.stage(transaction, row, old, new)

@@ -1,0 +1,95 @@
+"""What the jobs that work on documents have in common."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from pagehound.errors import NotFound
+from pagehound.imaging.page import Page
+from pagehound.service import decoding
+from pagehound.service.finishing import stage_failure
+from pagehound.service.sandbox import Sandbox
+from pagehound.store.collection import Collection
+from pagehound.store.documents import Documents, original_name
+from pagehound.store.jobs import Run
+from pagehound.store.records import DocumentRecord
+from pagehound.store.store import Store
+from pagehound.store.transaction import Transaction
+from workers.running import Handler, in_thread
+
+T = TypeVar("T")
+
+_BATCH_ATTEMPTS = 2
+_ATTEMPTS = 6
+
+
+def batch_job(store: Store, work: Callable[[Collection, range], float | None]) -> Handler:
+    """A job on a run of documents. One that keeps failing is split, to find the one at fault."""
+
+    def handle(run: Run) -> float | None:
+        collection = Collection(store, run.job.collection)
+        first, count = map(int, run.job.arguments)
+        numbers = range(first, first + count)
+
+        def split(transaction: Transaction) -> None:
+            for number in numbers:
+                collection.stage_job(transaction, run.job.name, number, 1)
+
+        if count > 1 and run.attempt > _BATCH_ATTEMPTS:
+            return collection.transact(split)
+        if run.attempt <= _ATTEMPTS:
+            return work(collection, numbers)
+        _give_up(collection, first)
+        return None
+
+    return in_thread(handle)
+
+
+def lane_job(
+    store: Store, work: Callable[[Collection, DocumentRecord, int, int], float | None]
+) -> Handler:
+    """A job on every n-th piece of one document.
+
+    It does one piece and goes to the end of the queue. So a long file keeps as many workers busy
+    as it has lanes, and yet no other upload waits behind more than one piece of it.
+    """
+
+    def handle(run: Run) -> float | None:
+        collection = Collection(store, run.job.collection)
+        number, lane, lanes = map(int, run.job.arguments)
+        document = Documents(collection).find([number]).get(number)
+        if document is None or not document.pending:
+            return None
+        if run.attempt <= _ATTEMPTS:
+            return work(collection, document, lane, lanes)
+        _give_up(collection, number)
+        return None
+
+    return in_thread(handle)
+
+
+def stage_advance(collection: Collection, number: int) -> None:
+    collection.transact(lambda transaction: collection.stage_job(transaction, "advance", number, 1))
+
+
+def on_stored_pages(
+    collection: Collection,
+    sandbox: Sandbox,
+    step: Callable[[Page], T],
+    document: DocumentRecord,
+    indices: Sequence[int],
+) -> list[T | Exception]:
+    try:
+        with collection.store.blobs.source(original_name(collection.id, document.number)) as source:
+            return decoding.on_pages_apart(sandbox, step, source, indices)
+    except NotFound as error:
+        return [error] * len(indices)
+
+
+def _give_up(collection: Collection, number: int) -> None:
+    error = f"Processing broke down {_ATTEMPTS} times; the worker's log says why. Retry it later."
+
+    def attempt(transaction: Transaction) -> None:
+        for document in Documents(collection).find([number], transaction).values():
+            stage_failure(transaction, collection, document, error)
+
+    collection.transact(attempt)

@@ -1,0 +1,63 @@
+"""Jobs that keep the store tidy. The descriptor worker runs them, on a queue of their own."""
+
+from collections.abc import Callable
+
+from pagehound.service.erasure import erase
+from pagehound.service.refitting import refit
+from pagehound.store.collection import Collection, drop_remains
+from pagehound.store.deliveries import Deliveries
+from pagehound.store.descriptors import Descriptors, discard_pack
+from pagehound.store.documents import Documents, original_name
+from pagehound.store.jobs import Job, Run
+from pagehound.store.store import Store
+from pagehound.store.transaction import Transaction
+from workers.running import Handler, in_thread
+
+
+def handlers(store: Store) -> dict[str, Handler]:
+    jobs: dict[str, Callable[[Store, Job], None]] = {
+        "pack": lambda store, job: Descriptors(Collection(store, job.collection)).pack(),
+        "refit": lambda store, job: refit(Collection(store, job.collection)),
+        "erase": _erase,
+        "drop": lambda store, job: drop_remains(store, job.collection),
+        "discard-originals": _discard_originals,
+        "discard-pack": _discard_pack,
+        "forget": _forget,
+        "compact": lambda store, job: store.compact(),
+    }
+
+    def handle(run: Run) -> None:
+        jobs[run.job.name](store, run.job)
+
+    return dict.fromkeys(jobs, in_thread(handle))
+
+
+def _erase(store: Store, job: Job) -> None:
+    number, first_row, count = map(int, job.arguments)
+    erase(Collection(store, job.collection), number, range(first_row, first_row + count))
+
+
+def _discard_originals(store: Store, job: Job) -> None:
+    """Delete the bytes of uploads that were never recorded."""
+    first, count = map(int, job.arguments)
+    numbers = set(range(first, first + count))
+    if store.has_collection(job.collection):
+        numbers -= Documents(Collection(store, job.collection)).find(numbers).keys()
+    store.blobs.delete(original_name(job.collection, number) for number in numbers)
+
+
+def _discard_pack(store: Store, job: Job) -> None:
+    pack, token = job.arguments
+    discard_pack(store, job.collection, int(pack), str(token))
+
+
+def _forget(store: Store, job: Job) -> None:
+    collection = Collection(store, job.collection)
+    deliveries = Deliveries(collection)
+
+    def attempt(transaction: Transaction) -> None:
+        for delivery in deliveries.find([str(job.arguments[0])], transaction):
+            if delivery.status == "delivered":
+                deliveries.stage(transaction, delivery, None)
+
+    collection.transact(attempt)
