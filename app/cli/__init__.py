@@ -1,0 +1,1 @@
+"""The `pagehound` command. Heavy imports wait inside functions, so `--help` is quick."""

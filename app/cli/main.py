@@ -1,0 +1,53 @@
+"""The `pagehound` command."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from app.cli import serving
+from pagehound import __version__
+from pagehound.errors import Misconfigured, PagehoundError
+
+commands = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    serving.serve,
+    serving.demo,
+    serving.api,
+    serving.worker,
+):
+    commands.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"Pagehound {__version__}")
+        raise typer.Exit
+
+
+@commands.callback()
+def pagehound(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Sort, route and search piles of scanned documents."""
+
+
+def main() -> None:
+    try:
+        commands(prog_name="pagehound")
+    except PagehoundError as error:
+        typer.echo(error, err=True)
+        sys.exit(os.EX_CONFIG if isinstance(error, Misconfigured) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""What a front end holds for as long as it runs."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+
+from pagehound.errors import NotFound
+from pagehound.service.administering import all_collections
+from pagehound.service.caches import Caches
+from pagehound.service.sandbox import Sandbox, warm_in_turn
+from pagehound.service.warming import warm_asking, warm_files, warm_searching
+from pagehound.store.store import Store
+
+_FILES_NICENESS = 5
+
+
+class FrontEnd:
+    def __init__(self, store: Store) -> None:
+        settings = store.settings
+        sandbox = partial(Sandbox, settings.query_processes, seconds=settings.page_seconds)
+        self.store = store
+        self.caches = Caches(store)
+        self.asking = sandbox(partial(warm_asking, settings.model_dir))
+        """For queries' files."""
+        self.files = sandbox(warm_files, niceness=_FILES_NICENESS)
+        """For checking uploads and drawing pages, which queries must not wait behind."""
+        self.ready = False
+
+    def warm(self) -> None:
+        """Start the decoders, compile the kernels and load the indexes."""
+        with ThreadPoolExecutor() as pool:
+            steps = (self.asking.start, self.files.start, self._load_indexes)
+            for started in [pool.submit(step) for step in steps]:
+                started.result()
+
+    def _load_indexes(self) -> None:
+        warm_in_turn(warm_searching)
+        for collection in all_collections(self.store):
+            with suppress(NotFound):
+                cache = self.caches.of(collection)
+                cache.catalogue.refresh(collection)
+                cache.similarity.refresh(collection)
+                cache.words.refresh()
+
+    def close(self) -> None:
+        self.asking.close()
+        self.files.close()

@@ -1,0 +1,72 @@
+"""Prometheus metrics. All but latency are read from the store, so any front end gives them."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from pagehound.service.administering import all_collections
+from pagehound.store.collection import Counter
+from pagehound.store.deliveries import Deliveries, delivery_totals
+from pagehound.store.jobs import QUEUES
+from pagehound.store.store import Store
+
+LATENCY = Histogram(
+    "pagehound_request_seconds",
+    "Time to answer a request.",
+    ("route", "method", "status"),
+    buckets=(0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
+    registry=None,
+)
+
+_COUNTS: dict[Counter, str] = {
+    "documents": "Documents stored.",
+    "pages": "Pages stored.",
+    "pending": "Documents that are neither ready nor failed.",
+    "failed": "Documents that failed.",
+    "review": "Documents that wait for a person.",
+}
+_OUTCOMES = {"delivered": "delivered", "pending": "will_retry", "failed": "gave_up"}
+
+
+class _StoreCollector(Collector):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[Metric]:
+        depth = GaugeMetricFamily("pagehound_queue_depth", "Jobs that are due.", labels=["queue"])
+        age = GaugeMetricFamily(
+            "pagehound_queue_age_seconds", "How long the oldest job has been due.", labels=["queue"]
+        )
+        for queue in QUEUES:
+            for gauge, value in zip((depth, age), self._store.ledger.backlog(queue), strict=True):
+                gauge.add_metric([queue], value)
+        counts = [
+            GaugeMetricFamily(f"pagehound_{name}", text, labels=["collection"])
+            for name, text in _COUNTS.items()
+        ]
+        deliveries = GaugeMetricFamily(
+            "pagehound_deliveries", "Deliveries in the log.", labels=["collection", "status"]
+        )
+        for collection in all_collections(self._store):
+            name = collection.record.name
+            for gauge, value in zip(counts, collection.counters(*_COUNTS), strict=True):
+                gauge.add_metric([name], value)
+            for status, count in Deliveries(collection).counts().items():
+                deliveries.add_metric([name, status], count)
+        attempts = CounterMetricFamily(
+            "pagehound_webhook_attempts", "Webhook attempts.", labels=["outcome"]
+        )
+        totals = delivery_totals(self._store.redis)
+        for left_as, outcome in _OUTCOMES.items():
+            attempts.add_metric([outcome], totals.get(left_as, 0))
+        yield from (depth, age, *counts, deliveries, attempts)
+
+
+def exposition(store: Store) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(LATENCY)
+    registry.register(_StoreCollector(store))
+    ProcessCollector(registry=registry)
+    return generate_latest(registry)

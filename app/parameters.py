@@ -1,0 +1,118 @@
+"""Parameters that several routers take, and what they resolve to."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path as FilePath
+from typing import Annotated, Any
+
+from fastapi import Depends, File, Path, Query, Request, UploadFile
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+from app.front_end import FrontEnd
+from pagehound.errors import BadInput
+from pagehound.metadata import check_json
+from pagehound.service.labels import MAX_LABEL_LENGTH, normal_label
+from pagehound.store.access_keys import AccessKey
+from pagehound.store.blobs import SMALL_FILE_BYTES, Source
+from pagehound.store.collection import Collection
+from pagehound.store.documents import Documents
+from pagehound.store.records import DocumentRecord
+
+COLLECTION = "/v1/collections/{name}"
+DOCUMENT = COLLECTION + "/documents/{id}"
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+
+
+class Body(BaseModel):
+    """A JSON request. A misspelt field is an error, and is not silently ignored."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            check_json(data, "The body", max_bytes=2**22)
+        return data
+
+
+def _required_label(label: str) -> str:
+    if normal := normal_label(label):
+        return normal
+    raise BadInput("A label may not be empty. Use null for none.")
+
+
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+Label = Annotated[
+    str, Field(min_length=1, max_length=MAX_LABEL_LENGTH), AfterValidator(_required_label)
+]
+PathName = Annotated[
+    str,
+    Path(
+        pattern=NAME_PATTERN,
+        description="Up to 64 letters, digits, dots, dashes and underscores.",
+        examples=["mailroom"],
+    ),
+]
+Filter = Annotated[
+    str | None,
+    Query(
+        description=(
+            "A JSON object over `label`, `predicted_label`, `document_id`, `created_at` and "
+            "`metadata.KEY`: for each a value, a list of allowed values, or `gte` and `lte`."
+        ),
+        examples=['{"label": "invoice", "metadata.year": {"gte": 2024}}'],
+    ),
+]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+OneFile = Annotated[UploadFile, File(description="A PDF or an image, recognised by its content.")]
+
+
+async def _front_end(request: Request) -> FrontEnd:
+    front_end: FrontEnd = request.state.front_end
+    return front_end
+
+
+async def _key(request: Request) -> AccessKey:
+    key: AccessKey = request.state.key
+    return key
+
+
+Front = Annotated[FrontEnd, Depends(_front_end)]
+Key = Annotated[AccessKey, Depends(_key)]
+
+
+def _collection(name: PathName, front: Front) -> Collection:
+    return Collection.named(front.store, name)
+
+
+Named = Annotated[Collection, Depends(_collection)]
+
+
+def _document(
+    document_id: Annotated[str, Path(alias="id", examples=["5f2c9a1be7d0-42"])], collection: Named
+) -> DocumentRecord:
+    documents = Documents(collection)
+    return documents.get(documents.number(document_id))
+
+
+Stored = Annotated[DocumentRecord, Depends(_document)]
+
+
+def audit(request: Request, document_ids: Iterable[str]) -> None:
+    """Name in the request's log line the documents that it showed or changed."""
+    request.state.documents = list(dict.fromkeys(document_ids))
+
+
+@contextmanager
+def as_source(upload: UploadFile) -> Iterator[Source]:
+    if (upload.size or 0) <= SMALL_FILE_BYTES:
+        yield upload.file.read()
+        return
+    # The parser's own temporary file has no name by which another process could open it.
+    with tempfile.NamedTemporaryFile() as copy:
+        shutil.copyfileobj(upload.file, copy, 2**20)
+        copy.flush()
+        yield FilePath(copy.name)

@@ -1,0 +1,57 @@
+"""Named word lists."""
+
+from fastapi import APIRouter, Request
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from app.parameters import Front, PathName
+from pagehound.errors import BadInput
+from pagehound.service import administering
+from pagehound.service.views import View
+from pagehound.store.lexicons import lexicon_entries, lexicon_entry
+from pagehound.words.lexicon import Lexicon
+
+router = APIRouter(prefix="/v1/lexicons", tags=["Lexicons"])
+
+_PLAIN_TEXT = {"text/plain": {"schema": {"type": "string"}, "example": "invoice\nreceipt\nMüller"}}
+
+
+class LexiconInfo(View):
+    name: str = Field(examples=["suppliers"])
+    size: int = Field(examples=[1200])
+    """Distinct words, ignoring case, accents and punctuation."""
+
+
+class LexiconList(View):
+    lexicons: list[LexiconInfo]
+
+
+@router.get("")
+def list_lexicons(front: Front) -> LexiconList:
+    """All of them, by name."""
+    entries = lexicon_entries(front.store.redis).items()
+    return LexiconList(
+        lexicons=[LexiconInfo(name=name, size=entry.size) for name, entry in entries]
+    )
+
+
+@router.put("/{name}", openapi_extra={"requestBody": {"required": True, "content": _PLAIN_TEXT}})
+async def put_lexicon(name: PathName, front: Front, request: Request) -> LexiconInfo:
+    """Store a word list, one word a line. Collections that use it are reduced again."""
+    if request.headers.get("content-type", "").startswith(("multipart/", "application/json")):
+        raise BadInput("Send the words as plain text, one a line: curl -T words.txt URL")
+    lexicon = await run_in_threadpool(Lexicon.parse, await request.body())
+    await run_in_threadpool(administering.put_lexicon, front.store, name, lexicon)
+    return LexiconInfo(name=name, size=len(lexicon))
+
+
+@router.get("/{name}")
+def get_lexicon(name: PathName, front: Front) -> LexiconInfo:
+    """Its size."""
+    return LexiconInfo(name=name, size=lexicon_entry(front.store.redis, name).size)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_lexicon(name: PathName, front: Front) -> None:
+    """Delete a lexicon that no collection uses."""
+    administering.delete_lexicon(front.store, name)

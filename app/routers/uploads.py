@@ -1,0 +1,113 @@
+"""Taking documents in."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Annotated
+
+from fastapi import APIRouter, File, Form, Query, Request, Response, UploadFile
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from app.parameters import COLLECTION, Body, Front, Key, Named, as_source, audit
+from app.waiting import wait_for_documents
+from pagehound.metadata import parse_object
+from pagehound.service.intake import Receipt, Terms, Upload, accept
+from pagehound.service.labels import normal_label
+from pagehound.service.presenting import Presenter
+from pagehound.service.views import Document, View
+from pagehound.store.collection import Collection
+from pagehound.store.documents import Documents, identity
+from pagehound.store.records import Kind, Split
+
+router = APIRouter(tags=["Documents"])
+
+WAIT_SECONDS = 600
+
+
+class Uploaded(View):
+    documents: list[Document]
+
+
+class Lookup(Body):
+    sha256: list[Annotated[str, Field(pattern="^[0-9a-fA-F]{64}$")]] = Field([], max_length=10_000)
+    """Finds documents that were sent without an `external_id`."""
+    external_id: list[str] = Field([], max_length=10_000, examples=[["scan-042"]])
+
+
+@router.post(
+    COLLECTION + "/documents",
+    status_code=202,
+    response_description="Stored for good, and being processed.",
+    responses={200: {"model": Uploaded, "description": "Processed, after `wait=true`."}},
+)
+async def upload_documents(
+    collection: Named,
+    front: Front,
+    key: Key,
+    request: Request,
+    response: Response,
+    file: Annotated[list[UploadFile], File(description="One or more PDFs or images.")],
+    kind: Annotated[Kind, Form(description="`word` for images of single words.")] = "page",
+    label: Annotated[str, Form(description="Makes the documents examples.")] = "",
+    metadata: Annotated[str, Form(description="A JSON object.", examples=['{"box": 7}'])] = "",
+    external_id: Annotated[str, Form(max_length=1000, description="Your id for it.")] = "",
+    split: Annotated[Split, Form(description="How to cut a stack into documents.")] = "none",
+    wait: Annotated[bool, Query(description="Answer when done, within ten minutes.")] = False,
+) -> Uploaded:
+    """Store files. One that is there already is returned with `duplicate` true.
+
+    A lone file that cannot be opened is refused. Among several, it is listed as `failed`.
+    """
+    terms = Terms(
+        kind=kind,
+        split=split,
+        label=normal_label(label),
+        metadata=parse_object(metadata, "`metadata`") if metadata else {},
+        external_id=external_id or None,
+        may_edit=key.access == "full",
+    )
+
+    def store() -> list[Receipt]:
+        with ExitStack() as stack:
+            uploads = [Upload(f.filename or "", stack.enter_context(as_source(f))) for f in file]
+            return accept(collection, front.files, uploads, terms)
+
+    receipts = await run_in_threadpool(store)
+    numbers = [receipt.document.number for receipt in receipts]
+    if wait and await wait_for_documents(collection, numbers, WAIT_SECONDS):
+        response.status_code = 200
+    views = await run_in_threadpool(_present, collection, receipts, refresh=wait)
+    audit(request, (view.id for view in views))
+    if key.access == "upload":
+        views = [_blind(view, sent.filename or "") for view, sent in zip(views, file, strict=True)]
+    return Uploaded(documents=views)
+
+
+def _present(
+    collection: Collection, receipts: Sequence[Receipt], *, refresh: bool
+) -> list[Document]:
+    records = [receipt.document for receipt in receipts]
+    current = Documents(collection).find(record.number for record in records) if refresh else {}
+    views = Presenter(collection).documents([current.get(r.number, r) for r in records])
+    for view, receipt in zip(views, receipts, strict=True):
+        view.duplicate = receipt.duplicate
+        if receipt.refusal:
+            view.status, view.error = "failed", receipt.refusal
+    return views
+
+
+def _blind(view: Document, filename: str) -> Document:
+    """An upload-only key learns what became of its file, and nothing that is stored."""
+    hidden = dict.fromkeys(("label", "prediction", "review"))
+    return view.model_copy(update={"filename": filename, "metadata": {}, "parts": [], **hidden})
+
+
+@router.post(COLLECTION + "/documents/lookup")
+def look_up_documents(collection: Named, request: Request, lookup: Lookup) -> Uploaded:
+    """Which of these are stored already, so that they need not be sent."""
+    identities = [identity(None, bytes.fromhex(digest)) for digest in lookup.sha256]
+    identities += (identity(external_id, b"") for external_id in lookup.external_id)
+    found = Documents(collection).identify(list(dict.fromkeys(identities)))
+    views = Presenter(collection).documents([record for record in found if record])
+    audit(request, (view.id for view in views))
+    return Uploaded(documents=views)

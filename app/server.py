@@ -1,0 +1,134 @@
+"""The FastAPI application, and running it."""
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import uvicorn
+from anyio.to_thread import current_default_thread_limiter
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
+from redis import RedisError
+
+from app import problems
+from app.front_end import FrontEnd
+from app.gate import Gate
+from app.routers import (
+    asking,
+    collections,
+    deliveries,
+    documents,
+    files,
+    keys,
+    lexicons,
+    operations,
+    routes,
+    uploads,
+    words,
+)
+from pagehound import __version__
+from pagehound.errors import PagehoundError, Unavailable
+from pagehound.settings import Settings
+from pagehound.store.queues import Queues, open_queues
+from pagehound.store.store import Store
+
+log = logging.getLogger(__name__)
+
+_THREADS = 200
+"""Requests that wait for a decoder hold a thread, and must leave some for those that need none."""
+_SHUTDOWN_SECONDS = 15
+_PRUNE_SECONDS = 5
+
+
+def create_app(**options: Any) -> FastAPI:
+    app = FastAPIOffline(
+        title="Pagehound",
+        version=__version__,
+        summary="Sort, route and search piles of scanned documents.",
+        license_info={"name": "Apache-2.0", "identifier": "Apache-2.0"},
+        redoc_url=None,
+        static_url="/docs/static",
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        form_limits={"max_part_size": 16 * 2**20},
+        **options,
+    )
+    # The gate checks keys; this only tells the API's description and /docs about them.
+    bearer = [Depends(HTTPBearer(auto_error=False))]
+    for module in (
+        asking,
+        words,
+        collections,
+        uploads,
+        documents,
+        files,
+        lexicons,
+        routes,
+        deliveries,
+        keys,
+    ):
+        app.include_router(module.router, responses=problems.DOCUMENTED, dependencies=bearer)
+    app.include_router(operations.router, responses=problems.DOCUMENTED)
+    problems.add_handlers(app)
+    app.add_middleware(Gate)
+    return app
+
+
+def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool) -> None:
+    """Until SIGTERM or SIGINT, after which the requests in hand are answered."""
+    front_end = FrontEnd(Store(settings))
+    front_end.store.check()
+    faults: list[PagehoundError] = []
+
+    async def tend(queues: Queues) -> None:
+        while not front_end.ready:
+            try:
+                await asyncio.to_thread(front_end.warm)
+                if await_workers:
+                    await queues.await_workers()
+                front_end.ready = True
+            except (RedisError, Unavailable) as error:
+                log.warning("Not ready yet: %s", error)
+                await asyncio.sleep(1)
+            except PagehoundError as error:
+                faults.append(error)
+                server.should_exit = True
+                return
+        log.info("The front end is ready")
+        while True:
+            await asyncio.sleep(_PRUNE_SECONDS)
+            with suppress(RedisError):
+                await asyncio.to_thread(front_end.caches.prune)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, FrontEnd]]:
+        current_default_thread_limiter().total_tokens = _THREADS
+        async with open_queues(front_end.store.redis_url, front_end.store.ledger) as queues:
+            tending = asyncio.create_task(tend(queues))
+            yield {"front_end": front_end}
+            tending.cancel()
+            front_end.close()
+
+    config = uvicorn.Config(
+        create_app(lifespan=lifespan),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        # Once it has shut down, uvicorn raises the signal again, for the handler that it found.
+        signal.signal(signal_number, lambda *_: setattr(server, "should_exit", True))
+    server.run([listener])
+    if faults:
+        raise faults[0]
