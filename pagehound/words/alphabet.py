@@ -3,18 +3,16 @@
 from functools import cache
 from pathlib import Path
 
-import onnx
-
 from pagehound.errors import Misconfigured
 from pagehound.words.lattice import BLANK, SPACE
-from pagehound.words.model_files import model_file
+from pagehound.words.model_files import load_model, model_file
 
 
 @cache
 def class_symbols(model_folder: Path | None = None) -> tuple[int, ...]:
     """The lattice symbol of each of the recogniser's output classes, in order."""
     path = model_file("rec", model_folder)
-    listed = {entry.key: entry.value for entry in onnx.load(path).metadata_props}.get("character")
+    listed = {entry.key: entry.value for entry in load_model(path).metadata_props}.get("character")
     if listed is None:
         raise Misconfigured(
             f"{path} does not list its characters. Use a recogniser as RapidOCR publishes them,"

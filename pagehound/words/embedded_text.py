@@ -7,7 +7,8 @@ that looks odd; if one of the sample disagrees, all are.
 
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -60,11 +61,15 @@ def believed_lines(
     readable: frozenset[str],
 ) -> list[EmbeddedLine]:
     """`scale` is the picture's width and height over the page's."""
-    directions: Counter[int | None] = Counter()
+    directions: Counter[int] = Counter()
     for words in claimed:
-        directions[_direction(words)] += len(words)
+        directions[_direction(words, 0)] += len(words) - 1
     usual = max((0, 90, 180, 270), key=directions.__getitem__)
-    lines = [line for words in claimed if (line := _on_ink(words, picture, scale, usual))]
+    lines = [
+        line
+        for words in claimed
+        for line in _visible_parts(words, picture, scale, _direction(words, usual))
+    ]
 
     def is_shown(line: EmbeddedLine) -> bool:
         glance = reader.glance(line.rectangle)
@@ -102,10 +107,10 @@ def _area(picture: Pixels, box: NDArray[np.int64], margin: int) -> Pixels:
     ]
 
 
-def _direction(words: list[EmbeddedWord]) -> int | None:
+def _direction(words: list[EmbeddedWord], otherwise: int) -> int:
     """The rotation of a line, from the order of its words."""
     if len(words) < 2:
-        return None
+        return otherwise
     across, down = np.subtract(words[-1].box, words[0].box).reshape(2, 2).sum(axis=0)
     leftwards = any(
         unicodedata.bidirectional(word.text[:1] or " ") in ("R", "AL") for word in words
@@ -115,27 +120,34 @@ def _direction(words: list[EmbeddedWord]) -> int | None:
     return round(float(np.degrees(np.arctan2(down, across))) / 90) % 4 * 90
 
 
-def _on_ink(
-    words: list[EmbeddedWord], picture: Pixels, scale: NDArray[np.float64], usual: int
-) -> EmbeddedLine | None:
-    """The line less its words that show nothing, such as white ones and those blacked out."""
-    kept, boxes = [], []
-    for word in words:
-        box = np.rint(np.multiply(word.box, np.tile(scale, 2))).astype(np.int64)
-        # The edge of a bar that covers the word may fall just inside its box.
-        area = _area(picture, box, -int(min(box[2:] - box[:2]) // 8))
-        if word.text and area.size and np.ptp(area, axis=(0, 1)).max() >= _LEAST_CONTRAST:
-            kept.append(word)
-            boxes.append(box)
-    if not kept:
-        return None
-    extent = np.array(boxes)
-    low, high = extent[:, :2].min(axis=0), extent[:, 2:].max(axis=0)
-    (x, y), (width, height) = (low + high) / 2, high - low
-    direction = _direction(words)
-    tight = Rectangle(x, y, width, height, 0).facing(usual if direction is None else direction)
-    length, thickness = tight.length + 0.5 * tight.thickness, 1.25 * tight.thickness
-    return EmbeddedLine(kept, extent, Rectangle(x, y, length, thickness, tight.angle))
+def _visible_parts(
+    words: list[EmbeddedWord], picture: Pixels, scale: NDArray[np.float64], rotation: int
+) -> Iterator[EmbeddedLine]:
+    """The line less its words that show nothing, cut where it jumps to another column."""
+    boxes = np.rint(np.array([word.box for word in words]) * np.tile(scale, 2)).astype(np.int64)
+    shown = np.flatnonzero([_shows(picture, *pair) for pair in zip(words, boxes, strict=True)])
+    if not len(shown):
+        return
+    lows, highs = boxes[shown, :2], boxes[shown, 2:]
+    gaps = np.maximum(lows[1:] - highs[:-1], lows[:-1] - highs[1:]).max(axis=1)
+    type_size = (highs - lows)[:, 1 - rotation // 90 % 2].max()
+    for part in np.split(shown, np.flatnonzero(gaps > 1.5 * type_size) + 1):
+        low, high = boxes[part, :2].min(axis=0), boxes[part, 2:].max(axis=0)
+        (x, y), (width, height) = (low + high) / 2, np.maximum(high - low, 1)
+        tight = Rectangle(x, y, width, height, 0).facing(rotation)
+        # A row of dots or underscores is far thinner than its type.
+        pitch = tight.length / (sum(len(words[index].text) + 1 for index in part) + 1)
+        thickness = max(tight.thickness, type_size / 2, pitch)
+        loose = replace(tight, length=tight.length + thickness / 2, thickness=1.5 * thickness)
+        yield EmbeddedLine([words[index] for index in part], boxes[part], loose)
+
+
+def _shows(picture: Pixels, word: EmbeddedWord, box: NDArray[np.int64]) -> bool:
+    """False for a word in the colour of its ground, and for one that is blacked out."""
+    # A dash or an I fills its box. A longer word's box may take in the edge of what covers it.
+    margin = -int(min(box[2:] - box[:2]) // 8) if len(fold(word.text)) > 2 else 1
+    area = _area(picture, box, margin)
+    return bool(area.size and np.ptp(area, axis=(0, 1)).max() >= _LEAST_CONTRAST)
 
 
 def _looks_plain(line: EmbeddedLine, picture: Pixels, readable: frozenset[str]) -> bool:
@@ -164,6 +176,8 @@ def _agrees(text: str, reading: Reading, readable: frozenset[str]) -> bool:
         return reading.share_read < 0.8
     read = reading.characters
     pieces = [fold(character).translate(_LOOK_ALIKES) for character in read.text]
+    if not claim:
+        return sum(map(len, pieces)) <= 1  # A bullet or an arrow is read as whatever it is like.
     probabilities = np.repeat(read.probabilities, [len(piece) for piece in pieces])
     edits = Levenshtein.editops("".join(pieces), claim)
     return len(edits) <= len(claim) / 5 and all(

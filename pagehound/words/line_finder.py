@@ -35,14 +35,25 @@ class LineFinder:
     def find(self, picture: Pixels, scale: float, regions: Sequence[Box] = ()) -> list[Rectangle]:
         """Lines seen at this scale, in `regions` or else anywhere. Each may face either way."""
         height, width = picture.shape[:2]
+        areas = regions or [(0, 0, width, height)]
+        lines = self._search(picture, scale, areas, 0)
+        if lines and main_angle(lines) > 45:
+            # The network parts close lines better when they lie level.
+            return self._search(picture, scale, areas, 1)
+        return lines
+
+    def _search(
+        self, picture: Pixels, scale: float, regions: Sequence[Box], quarter_turns: int
+    ) -> list[Rectangle]:
         outlines = []
-        for left, top, right, bottom in regions or [(0, 0, width, height)]:
+        for left, top, right, bottom in regions:
             area = picture[top:bottom, left:right]
             scaled = rescale(area, scale)
             stretch = np.divide(area.shape[1::-1], scaled.shape[1::-1])
+            found = np.rot90(self._cores(np.rot90(scaled, quarter_turns)), -quarter_turns)
             outlines += [
                 ((outline + 0.5) * stretch + (left, top)).astype(np.float32)
-                for outline in _outlines(self._cores(scaled))
+                for outline in _outlines(found)
             ]
         if not outlines:
             return []

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -47,8 +48,8 @@ class Reading:
         frames = np.arange(len(self.lattice))
         nearest = np.searchsorted((read.stops[:-1] + read.starts[1:] - 1) / 2, frames)
         distances = np.maximum(read.starts[nearest] - frames, frames + 1 - read.stops[nearest])
-        reach = 0.4 * len(self.lattice) / self.rectangle.aspect
-        credit = read.probabilities[nearest] ** 4 * (distances <= reach)
+        reach = 0.55 * len(self.lattice) / self.rectangle.aspect
+        credit = read.probabilities[nearest] ** 6 * (distances <= reach)
         return float(inked @ credit / max(inked.sum(), 1))
 
 
@@ -75,6 +76,24 @@ class LineReader:
 
     def glance(self, rectangle: Rectangle) -> Reading:
         return self._look(rectangle, self._recogniser.least_height, _FRAMES_PER_THICKNESS)
+
+    def is_stacked(self, reading: Reading) -> bool:
+        """Whether it is a column of upright Chinese or Japanese characters.
+
+        The network reads one just as it does a row that lies on its side. Only in the column do
+        the characters still read the same when each is cut out and turned back.
+        """
+        read, frames = reading.characters, len(reading.lattice)
+        wide = [i for i, letter in enumerate(read.text) if east_asian_width(letter) == "W"][:8]
+        if len(wide) < 3:
+            return False
+        middles = (read.starts + read.stops) / 2 / frames
+        half = float(np.median(np.diff(middles))) / 2
+        turned = (reading.rectangle.rotation - 90) % 360
+        cells = [reading.rectangle.part(middles[i] - half, middles[i] + half) for i in wide]
+        strips = [cell.facing(turned).strip(self._picture, 56, FULL_HEIGHT) for cell in cells]
+        again = self._recogniser.read(np.hstack(strips)).reading()
+        return sum(read.text[i] in again for i in wide) > len(wide) / 2
 
     def _read(self, rectangle: Rectangle) -> Reading:
         usual = self.rotation

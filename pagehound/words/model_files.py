@@ -4,6 +4,9 @@ import importlib.util
 from pathlib import Path
 from typing import Literal
 
+import onnx
+from google.protobuf.message import DecodeError
+
 from pagehound.errors import Misconfigured
 
 Role = Literal["det", "rec"]
@@ -24,3 +27,14 @@ def model_file(role: Role, folder: Path | None) -> Path:
             " one PP-OCR detector (*det*.onnx) and one PP-OCR recogniser (*rec*.onnx)."
         )
     return files[0]
+
+
+def load_model(path: Path) -> onnx.ModelProto:
+    complaint = Misconfigured(f"{path} is not an ONNX model. Download it again.")
+    try:
+        model = onnx.load(path)
+    except DecodeError as error:
+        raise complaint from error
+    if not model.graph.input:
+        raise complaint
+    return model

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
-from pagehound.errors import Misconfigured
 from pagehound.imaging.page import Pixels
 from pagehound.words.graph_editor import GraphEditor
+from pagehound.words.model_files import load_model
 from pagehound.words.quantisation import quantise_backbone
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read once, on import.
@@ -42,10 +41,7 @@ def blue_green_red(picture: Pixels) -> Pixels:
 
 def float_graph(path: Path) -> GraphEditor:
     """A PP-OCR model as it was published, but taking bytes with their channels last."""
-    try:
-        graph = GraphEditor(onnx.load(path))
-    except (DecodeError, IndexError) as error:
-        raise Misconfigured(f"{path} is not an ONNX model. Download it again.") from error
+    graph = GraphEditor(load_model(path))
     planes = graph.add("Transpose", "image", perm=[0, 3, 1, 2])
     halves = graph.add(
         "Div", graph.add("Cast", planes, to=onnx.TensorProto.FLOAT), np.float32(127.5)

@@ -1,7 +1,6 @@
 """From a page to its lines, words and lattices."""
 
 import math
-from collections import Counter
 from pathlib import Path
 
 import cv2
@@ -15,11 +14,12 @@ from pagehound.words.certainty import characters
 from pagehound.words.embedded_text import EmbeddedLine, believed_lines, without
 from pagehound.words.glyphs import find_glyphs
 from pagehound.words.line_finder import LineFinder, rescale
-from pagehound.words.line_reading import LineReader, Reading
+from pagehound.words.line_reading import LineReader
 from pagehound.words.page_text import Line, PageText, Word
 from pagehound.words.reading_order import reading_order
 from pagehound.words.recogniser import Recogniser
-from pagehound.words.small_print import add_small_print
+from pagehound.words.rectangles import Rectangle
+from pagehound.words.small_print import read_at_every_scale
 from pagehound.words.word_boxes import split_words
 from pagehound.words.word_images import read_word_image
 
@@ -44,8 +44,7 @@ class Reader:
         """Compile and load all that the first page would otherwise wait for."""
         picture = np.full((64, 192), 255, np.uint8)
         cv2.putText(picture, "warm up", (16, 40), cv2.FONT_HERSHEY_SIMPLEX, 1, [0], 2)
-        sizes = np.array([picture.shape[::-1]] * 2, np.float64)
-        self._compose([], self._read_pixels(picture), sizes)
+        self._read(picture, [], np.array([picture.shape[::-1]] * 2, np.float64))
 
     def read_word(self, page: Page) -> PageText:
         """One line, of one word that may hold spaces, or of none if nothing could be read."""
@@ -69,43 +68,49 @@ class Reader:
             scale = sizes[0] / sizes[1]
             embedded = believed_lines(claimed, picture, scale, checker, self._readable)
             picture = without(picture, embedded)
+        return self._read(picture, embedded, sizes)
+
+    def _read(
+        self, picture: Pixels, embedded: list[EmbeddedLine], sizes: NDArray[np.float64]
+    ) -> PageText:
+        """`picture` shows what `embedded` leaves. `sizes` are its own and then the page's."""
         if min(picture.shape[:2]) < _LEAST_SIDE:
             return PageText((), 0, 1.0)
-        readings = self._read_pixels(picture, embedded)
-        if embedded or readings:
-            return self._compose(embedded, readings, sizes)
-        # On a blank page, nothing was missed.
-        marks = find_glyphs(rescale(picture, _first_scale(picture)), 6, 100)
-        return PageText((), 0, float(len(marks) < 5))
-
-    def _read_pixels(
-        self, picture: Pixels, embedded: list[EmbeddedLine] | None = None
-    ) -> list[Reading]:
         reader = LineReader(self._recogniser, picture)
-        for line in embedded or []:
+        for line in embedded:
             reader.count(line.rectangle.rotation, len(line.text))
         scale = _first_scale(picture)
-        readings = reader.read_all(self._finder.find(picture, scale))
-        return add_small_print(readings, picture, scale, self._finder, reader)
+        readings = read_at_every_scale(picture, scale, self._finder, reader)
+        if not embedded and not readings:
+            is_blank = len(find_glyphs(rescale(picture, scale), 6, 100)) < 5
+            return PageText((), 0, float(is_blank))
 
-    @staticmethod
-    def _compose(
-        embedded: list[EmbeddedLine], readings: list[Reading], sizes: NDArray[np.float64]
-    ) -> PageText:
         rectangles = [line.rectangle for line in embedded] + [line.rectangle for line in readings]
         shares = [1.0] * len(embedded) + [line.share_read for line in readings]
-        lengths = [max(rectangle.aspect, 1) for rectangle in rectangles]
-        votes: Counter[int] = Counter()
-        for rectangle, share, length in zip(rectangles, shares, lengths, strict=True):
-            votes[rectangle.rotation] += round(10 * share * length)
-        rotation = max((0, 90, 270, 180), key=votes.__getitem__)
+        confidence = np.average(shares, weights=[max(line.aspect, 1) for line in rectangles])
         lines = [line.as_line() for line in embedded] + [
             split_words(line.lattice, line.characters, line.ink, line.rectangle, sizes)
             for line in readings
         ]
-        ordered = (lines[index] for index in reading_order(rectangles, rotation))
-        confidence = float(np.dot(shares, lengths)) / max(sum(lengths), 1)
-        return PageText(tuple(line for line in ordered if line.words), rotation, confidence)
+        rotation = _direction(rectangles, shares)
+        ordered = [lines[index] for index in reading_order(rectangles, rotation)]
+        along = [line for line in readings if line.rectangle.rotation == rotation]
+        if along and reader.is_stacked(max(along, key=lambda line: line.characters.evidence)):
+            rotation = (rotation - 90) % 360
+        return PageText(tuple(filter(_is_writing, ordered)), rotation, min(float(confidence), 1))
+
+
+def _direction(rectangles: list[Rectangle], shares_read: list[float]) -> int:
+    """The way that most of the well-read writing runs. Upright, if there is next to none."""
+    lengths = {0: 1.5, 90: 0.0, 180: 0.0, 270: 0.0}
+    for rectangle, share in zip(rectangles, shares_read, strict=True):
+        lengths[rectangle.rotation] += rectangle.aspect * share * (share > 0.5)
+    return max(lengths, key=lengths.__getitem__)
+
+
+def _is_writing(line: Line) -> bool:
+    """A blot or a punched hole is read as a character or two, unsurely."""
+    return len(line.text) > 2 or any(word.confidence > 0.4 for word in line.words)
 
 
 def _first_scale(picture: Pixels) -> float:
