@@ -13,10 +13,10 @@ import onnx
 from PIL import Image, ImageDraw, ImageFont
 
 from pagehound.words.alphabet import readable_characters
-from pagehound.words.line_finder import LineFinder
-from pagehound.words.model_files import model_file
-from pagehound.words.networks import Network, activations_file, blue_green_red, float_graph
-from pagehound.words.quantisation import quantise_backbone
+from pagehound.words.lines.line_finder import LineFinder
+from pagehound.words.networks.model_files import model_file
+from pagehound.words.networks.quantisation import quantise_backbone
+from pagehound.words.networks.runtime import Network, activations_file, blue_green_red, float_graph
 
 random = np.random.default_rng(0)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pagehound.errors import Misconfigured
 from pagehound.words.lattice import BLANK, SPACE
-from pagehound.words.model_files import load_model, model_file
+from pagehound.words.networks.model_files import load_model, model_file
 
 
 @cache

@@ -8,19 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.errors import UnreadablePage
-from pagehound.imaging.page import Page, Pixels
+from pagehound.imaging.page import Page
+from pagehound.imaging.scaling import Pixels
 from pagehound.words.alphabet import readable_characters
 from pagehound.words.certainty import characters
-from pagehound.words.embedded_text import EmbeddedLine, believed_lines, without
-from pagehound.words.glyphs import find_glyphs
-from pagehound.words.line_finder import LineFinder, rescale
-from pagehound.words.line_reading import LineReader
+from pagehound.words.lines.embedded_text import EmbeddedLine, believed_lines, without
+from pagehound.words.lines.glyphs import find_glyphs
+from pagehound.words.lines.line_finder import LineFinder, rescale
+from pagehound.words.lines.line_reading import LineReader
+from pagehound.words.lines.reading_order import reading_order
+from pagehound.words.lines.rectangles import Rectangle
+from pagehound.words.lines.small_print import read_at_every_scale
+from pagehound.words.lines.word_boxes import split_words
 from pagehound.words.page_text import Line, PageText, Word
-from pagehound.words.reading_order import reading_order
 from pagehound.words.recogniser import Recogniser
-from pagehound.words.rectangles import Rectangle
-from pagehound.words.small_print import read_at_every_scale
-from pagehound.words.word_boxes import split_words
 from pagehound.words.word_images import read_word_image
 
 _MOST_PIXELS = 40_000_000  # An A0 sheet at 160 dpi, or an A2 one at 320.

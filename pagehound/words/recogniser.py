@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from pagehound.errors import Misconfigured
-from pagehound.imaging.page import Pixels
+from pagehound.imaging.scaling import Pixels
 from pagehound.jit import jit
 from pagehound.words.alphabet import class_symbols
-from pagehound.words.graph_editor import GraphEditor
 from pagehound.words.lattice import Lattice
-from pagehound.words.model_files import model_file
-from pagehound.words.networks import Network, blue_green_red, fastest_graph
+from pagehound.words.networks.graph_editor import GraphEditor
+from pagehound.words.networks.model_files import model_file
+from pagehound.words.networks.runtime import Network, blue_green_red, fastest_graph
 from pagehound.words.splicing import splice
 
 RECOGNISER_VERSION = 1
@@ -111,7 +111,7 @@ def _likeliest(
         top = row[0]
         for logit in row:
             top = max(top, logit)
-        first = stop = np.int64(starts[frame])
+        first = stop = int(starts[frame])
         total = 0.0
         for index in range(len(row)):
             if row[index] < top - 14:  # Less than a millionth of the best.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from pagehound.imaging.page import Pixels
+from pagehound.imaging.scaling import Pixels
 from pagehound.words.certainty import Characters, characters, doubtful_frames
 from pagehound.words.lattice import BLANK, Lattice
 from pagehound.words.recogniser import ALTERNATIVES, FRAME_WIDTH, FULL_HEIGHT, Recogniser

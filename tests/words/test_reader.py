@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from pagehound.errors import Misconfigured
 from pagehound.words.alphabet import readable_characters
-from pagehound.words.model_files import model_file
+from pagehound.words.networks.model_files import model_file
 from pagehound.words.page_text import HARDLY_READ
 from pagehound.words.reader import Reader
 from tests.words.printing import LETTER, printed, read_page, shared_reader, words_of, write

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from pagehound.words.reading_order import reading_order
-from pagehound.words.rectangles import Rectangle
+from pagehound.words.lines.reading_order import reading_order
+from pagehound.words.lines.rectangles import Rectangle
 
 
 def column(left, top, length, rows):

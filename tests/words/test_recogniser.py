@@ -12,8 +12,8 @@ from scipy.special import softmax
 
 from pagehound.words.alphabet import class_symbols
 from pagehound.words.lattice import Lattice
-from pagehound.words.model_files import model_file
-from pagehound.words.networks import Network, blue_green_red, fastest_graph, float_graph
+from pagehound.words.networks.model_files import model_file
+from pagehound.words.networks.runtime import Network, blue_green_red, fastest_graph, float_graph
 from pagehound.words.recogniser import ALTERNATIVES, Recogniser, _likeliest
 from pagehound.words.splicing import splice
 from tests.words.printing import LETTER, printed

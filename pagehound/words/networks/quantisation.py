@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
-from pagehound.words.graph_editor import GraphEditor
+from pagehound.words.networks.graph_editor import GraphEditor
 
 Floats = NDArray[np.float32]
 Activations = Mapping[str, Floats]

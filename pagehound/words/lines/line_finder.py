@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.imaging.page import Pixels
-from pagehound.words.model_files import model_file
-from pagehound.words.networks import Network, blue_green_red, fastest_graph
+from pagehound.imaging.scaling import Pixels
+from pagehound.words.lines.rectangles import Rectangle, main_angle
+from pagehound.words.networks.model_files import model_file
+from pagehound.words.networks.runtime import Network, blue_green_red, fastest_graph
 from pagehound.words.page_text import Box
-from pagehound.words.rectangles import Rectangle, main_angle
 
 _STRIDE = 32  # The network's input is a whole number of these.
 _TILE_PIXELS = 1024 * 1024  # This bounds its memory.

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.imaging.page import Pixels
+from pagehound.imaging.scaling import Pixels
 from pagehound.jit import jit
 from pagehound.words.certainty import Characters
 from pagehound.words.lattice import Lattice
+from pagehound.words.lines.rectangles import Rectangle
 from pagehound.words.page_text import Box, Line, Word
-from pagehound.words.rectangles import Rectangle
 
 _WORD = re.compile(r"\S+")
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.rectangles import Rectangle, main_angle
+from pagehound.words.lines.rectangles import Rectangle, main_angle
 
 Indices = NDArray[np.intp]
 Extents = NDArray[np.float64]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from pagehound.imaging.page import Pixels
+from pagehound.imaging.scaling import Pixels
 
 Glyphs = NDArray[np.float64]
 """(n, 4): the centre's x and y, the shorter side and the longer side."""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pagehound.imaging.page import Pixels
+from pagehound.imaging.scaling import Pixels
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ class Rectangle:
         if (shrink := min(self.thickness / height, self.length / width)) > 1.2:
             # Warping only samples, and would miss thin strokes.
             reduced = np.ceil((stop - start) / shrink).astype(int)
-            area = cv2.resize(area, reduced.tolist(), interpolation=cv2.INTER_AREA)
+            area = np.asarray(cv2.resize(area, reduced.tolist(), interpolation=cv2.INTER_AREA))
             corners *= reduced / (stop - start)
         along, down = (corners[1] - corners[0]) / width, (corners[3] - corners[0]) / height
         matrix = np.column_stack([along, down, corners[0] + (along + down) / 2 - 0.5])

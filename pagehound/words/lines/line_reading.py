@@ -8,13 +8,13 @@ from unicodedata import east_asian_width
 
 import numpy as np
 
-from pagehound.imaging.page import Pixels
+from pagehound.imaging.scaling import Pixels
 from pagehound.words.certainty import Characters, characters, doubtful_frames
 from pagehound.words.lattice import Lattice
+from pagehound.words.lines.rectangles import Rectangle, main_angle
+from pagehound.words.lines.word_boxes import ink_of
 from pagehound.words.recogniser import FRAME_WIDTH, FULL_HEIGHT, Recogniser
-from pagehound.words.rectangles import Rectangle, main_angle
 from pagehound.words.splicing import splice
-from pagehound.words.word_boxes import ink_of
 
 _FRAMES_PER_THICKNESS = 5.0
 _LEAST_FRAMES_PER_CHARACTER = 1.85

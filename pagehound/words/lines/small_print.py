@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from pagehound.imaging.page import Pixels
-from pagehound.words.glyphs import find_glyphs, letters_in_rows
-from pagehound.words.line_finder import LineFinder, rescale
-from pagehound.words.line_reading import LineReader, Reading
+from pagehound.imaging.scaling import Pixels
+from pagehound.words.lines.glyphs import find_glyphs, letters_in_rows
+from pagehound.words.lines.line_finder import LineFinder, rescale
+from pagehound.words.lines.line_reading import LineReader, Reading
+from pagehound.words.lines.rectangles import Rectangle
 from pagehound.words.page_text import Box
-from pagehound.words.rectangles import Rectangle
 
 # In pixels at the finer scale.
 _SMALLEST_GLYPH = 4

@@ -15,13 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from pagehound.imaging.page import EmbeddedWord, Pixels
+from pagehound.imaging.page import EmbeddedWord
+from pagehound.imaging.scaling import Pixels
 from pagehound.words.folding import fold
 from pagehound.words.lattice import BLANK, Lattice
-from pagehound.words.line_reading import LineReader, Reading
+from pagehound.words.lines.line_reading import LineReader, Reading
+from pagehound.words.lines.rectangles import Rectangle
+from pagehound.words.lines.word_boxes import ink_of
 from pagehound.words.page_text import Line, Word
-from pagehound.words.rectangles import Rectangle
-from pagehound.words.word_boxes import ink_of
 
 _LEAST_CONTRAST = 20
 _SAMPLE = 6

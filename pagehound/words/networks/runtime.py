@@ -8,10 +8,10 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from pagehound.imaging.page import Pixels
-from pagehound.words.graph_editor import GraphEditor
-from pagehound.words.model_files import load_model
-from pagehound.words.quantisation import quantise_backbone
+from pagehound.imaging.scaling import Pixels
+from pagehound.words.networks.graph_editor import GraphEditor
+from pagehound.words.networks.model_files import load_model
+from pagehound.words.networks.quantisation import quantise_backbone
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read once, on import.
 import onnxruntime
