@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import serving
+from app.cli import archiving, asking, ingest, serving
 from pagehound import __version__
 from pagehound.errors import Misconfigured, PagehoundError
 
@@ -20,8 +20,15 @@ commands = typer.Typer(
 for command in (
     serving.serve,
     serving.demo,
+    ingest.ingest,
+    asking.classify,
+    asking.similar,
+    asking.search,
+    asking.evaluate,
     serving.api,
     serving.worker,
+    archiving.backup,
+    archiving.restore,
 ):
     commands.command()(command)
 

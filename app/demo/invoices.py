@@ -174,9 +174,9 @@ SUPPLIERS = {
         },
         _with_banner,
     ),
-    "tarnwell": Supplier(
-        "Tarnwell Energy",
-        ("Turbine House, Weir Road", "Tarnwell TW9 0EN", "billing@tarnwell.example"),
+    "tollwick": Supplier(
+        "Tollwick Energy",
+        ("Turbine House, Weir Road", "Tollwick TW9 0EN", "billing@tollwick.example"),
         "#1e7a4c",
         "TE-55",
         {

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from PIL import Image
 
@@ -25,6 +26,12 @@ CLASSES: dict[str, Callable[[Random], Image.Image]] = {
     "leave-request": draw_leave_request,
     "letter": draw_letter,
 }
+_SAVING: dict[str, dict[str, Any]] = {
+    ".jpg": {"quality": 80},
+    ".png": {"compress_level": 1},
+    ".tif": {"compression": "tiff_lzw"},
+    ".pdf": {"title": None, "creationDate": None, "modDate": None},
+}
 
 
 def draw_document(label: str, seed: int = 0) -> Image.Image:
@@ -35,14 +42,8 @@ def draw_document(label: str, seed: int = 0) -> Image.Image:
 
 def save(page: Image.Image, path: Path) -> Path:
     """In the format that the suffix names. The same page always gives the same bytes."""
-    options = {
-        ".jpg": {"quality": 80},
-        ".png": {"compress_level": 1},
-        ".tif": {"compression": "group4" if page.mode == "1" else "tiff_lzw"},
-        ".pdf": {"title": None, "creationDate": None, "modDate": None},
-    }[path.suffix]
     path.parent.mkdir(parents=True, exist_ok=True)
-    page.save(path, None, dpi=(DPI, DPI), **options)
+    page.save(path, None, dpi=(DPI, DPI), **_SAVING[path.suffix])
     return path
 
 
@@ -57,13 +58,13 @@ def draw_mailroom(folder: Path, seed: int = 0) -> dict[Path, str | None]:
     def invoice(name: str, number: str | None = None, overdue: bool = False) -> Image.Image:
         return draw_invoice(SUPPLIERS[name], random, number=number, overdue=overdue)
 
-    sideways = scan(invoice("tarnwell"), random).rotate(90, expand=True)
+    sideways = scan(invoice("tollwick"), random).rotate(90, expand=True)
     inbox = [
         ("invoice-quillmere", ".pdf", scan(invoice("quillmere"), random)),
         ("invoice-marlbeck", ".pdf", scan(invoice("marlbeck", overdue=True), random)),
         ("invoice-fennimoor", ".jpg", scan(invoice("fennimoor"), random)),
         ("invoice-quillmere", ".jpg", bad_scan(invoice("quillmere", INVOICE_NUMBER), random)),
-        ("invoice-tarnwell", ".jpg", sideways),
+        ("invoice-tollwick", ".jpg", sideways),
         ("expense-claim", ".tif", fax(draw_expense_claim(random), random)),
         ("leave-request", ".jpg", bad_scan(draw_leave_request(random), random)),
         ("letter", ".pdf", scan(draw_letter(random, subject="Renewal of your lease"), random)),

@@ -1,0 +1,118 @@
+"""The server's answers as tables for people."""
+
+from rich.text import Text
+
+from app.cli.client import Json
+from app.cli.terminal import count, note, percent, print_table, printable, say
+
+
+def print_classifications(results: list[Json]) -> None:
+    answers = [result for result in results if "error" not in result]
+    if any(len(answer["segments"]) > 1 for answer in answers):
+        print_table(
+            ["File", "Pages", "Label", "Confidence"],
+            (
+                [answer["file"], _pages(part), _label(part), percent(part["confidence"])]
+                for answer in answers
+                for part in answer["segments"]
+            ),
+        )
+    elif answers:
+        print_table(
+            ["File", "Label", "Confidence", "Evidence"],
+            ([a["file"], _label(a), percent(a["confidence"]), a["evidence"]] for a in answers),
+        )
+    if answers and not any(answer["candidates"] for answer in answers):
+        note(
+            "Either the pages are blank, or the collection has no examples. "
+            "Add some with `pagehound ingest FOLDER --label-from-folder`."
+        )
+    for result in results:
+        if "error" in result:
+            note(f"{result['file']}: {result['error']}", "red")
+
+
+def _label(verdict: Json) -> Text:
+    if verdict["label"]:
+        return Text(printable(verdict["label"]), "bold")
+    nearest = "".join(f", nearest {one['label']}" for one in verdict.get("candidates", [])[:1])
+    return Text(printable(f"(unknown{nearest})"), "yellow")
+
+
+def _pages(segment: Json) -> str:
+    first, last = segment["first_page"], segment["last_page"]
+    return str(first) if first == last else f"{first}-{last}"
+
+
+def print_neighbours(answer: Json) -> None:
+    if not answer["hits"]:
+        note("No similar pages: this one is blank, or there are none to compare it with.")
+        return
+    print_table(
+        ["Distance", "File", "Page", "Label"],
+        (
+            [f"{hit['distance']:.4f}", hit["filename"], str(hit["page"]), hit["label"] or ""]
+            for hit in answer["hits"]
+        ),
+    )
+
+
+def print_hits(answer: Json) -> None:
+    rows = []
+    for hit in answer["hits"]:
+        line = Text(printable(hit["line"]))
+        line.highlight_words([printable(hit["text"])], "bold yellow")
+        rows.append((percent(hit["score"]), hit["filename"], str(hit["page"]), line))
+    if rows:
+        print_table(["Score", "File", "Page", "Line"], rows)
+    else:
+        note("No hits." + (" --min-score 0 shows doubtful ones." if answer["read_text"] else ""))
+    if answer["next_cursor"]:
+        note("There are more hits. Raise --limit to see them.")
+    if not answer["read_text"]:
+        note("This collection does not read the text of its pages.")
+    if answer["pending"]:
+        note(f"{count(answer['pending'], 'document')} cannot be searched yet.")
+    if answer["hardly_read"]:
+        note(f"{count(answer['hardly_read'], 'page')} could hardly be read, and may hide hits.")
+
+
+def print_evaluation(answer: Json) -> None:
+    if answer["tested"]:
+        say(f"Each of {count(answer['tested'], 'example')} was classified from the others.")
+        say()
+        for key, meaning in (
+            ("accuracy", "have the right first candidate"),
+            ("review_share", "would wait for review"),
+            ("automatic_accuracy", "of those labelled without review are right"),
+            ("layout_share", "are answered from layout alone"),
+        ):
+            say(f"{percent(answer[key]):>6}  {meaning}")
+        say()
+        print_table(
+            ["Label", "Examples", "Right", "To review", "Precision"],
+            (
+                [one["label"], f"{one['examples']:,}"]
+                + [percent(one[key]) for key in ("accuracy", "review_share", "precision")]
+                for one in answer["classes"]
+            ),
+        )
+    if answer["confusions"]:
+        say()
+        print_table(
+            ["Label", "Taken for", "Times"],
+            ([one["label"], one["predicted"], str(one["count"])] for one in answer["confusions"]),
+        )
+    if answer["suspects"]:
+        say()
+        print_table(
+            ["Perhaps mislabelled", "Label", "Looks like", "Confidence"],
+            (
+                [one["filename"], one["label"], one["predicted"], percent(one["confidence"])]
+                for one in answer["suspects"]
+            ),
+        )
+    if answer["note"]:
+        if answer["tested"]:
+            say()
+        say(answer["note"])

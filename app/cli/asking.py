@@ -1,0 +1,150 @@
+"""The commands that ask a collection: `classify`, `similar`, `search` and `evaluate`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from app.cli import options
+from pagehound.errors import BadInput, NotFound
+
+if TYPE_CHECKING:
+    from app.cli.client import Client, Json
+
+_HITS_A_REQUEST = 1000
+_PATIENCE_SECONDS = 10
+
+
+def classify(
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or folders.")],
+    collection: options.Collection = options.DEFAULT_COLLECTION,
+    read: Annotated[
+        Literal["auto", "never", "always"],
+        typer.Option(help="`auto` reads the text only if the layout leaves doubt."),
+    ] = "auto",
+    split: options.Split = "none",
+    url: options.Url = options.DEFAULT_URL,
+    as_json: options.AsJson = False,
+) -> None:
+    """Say what files are, without storing them."""
+    from rich.progress import track
+
+    from app.cli import answers, terminal
+    from app.cli.walking import check_paths, find_files
+
+    check_paths(paths)
+    if not (items := find_files(paths)):
+        raise BadInput("There are no files to classify. Hidden and temporary ones are passed over.")
+    results: list[Json] = []
+    hidden = len(items) == 1 or not terminal.err.is_terminal
+    with _connect(url, collection) as client:
+        for item in track(
+            items, "Classifying", console=terminal.err, transient=True, disable=hidden
+        ):
+            try:
+                if item.fault:
+                    raise BadInput(item.fault)
+                params = {"read": read, "split": split}
+                answer = client.send("/classify", [(item.name, item.path)], params=params)
+            except BadInput as error:
+                answer = {"error": str(error)}
+            results.append({"file": str(item.path), **answer})
+    (terminal.print_json if as_json else answers.print_classifications)(results)
+    raise typer.Exit(int(any("error" in result for result in results)))
+
+
+def similar(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A PDF or an image.")],
+    collection: options.Collection = options.DEFAULT_COLLECTION,
+    page: Annotated[int, typer.Option(min=1, help="The page to compare.")] = 1,
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="How many to list.")] = 10,
+    filter: options.Filter = None,
+    distance: Annotated[
+        Literal["asymmetric", "hamming"], typer.Option(help="How codes are compared.")
+    ] = "asymmetric",
+    url: options.Url = options.DEFAULT_URL,
+    as_json: options.AsJson = False,
+) -> None:
+    """List the stored pages that look most like a page."""
+    from app.cli import answers, terminal
+    from app.cli.walking import check_paths
+
+    check_paths([file])
+    params = {"page": page, "limit": limit, "filter": filter, "distance": distance}
+    with _connect(url, collection) as client:
+        answer = client.send("/similar", [("query", file)], params=params)
+    (terminal.print_json if as_json else answers.print_neighbours)(answer)
+
+
+def search(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="TEXT", help="Words, '\"a phrase\"' or 'prefix*'."),
+    ] = None,
+    collection: options.Collection = options.DEFAULT_COLLECTION,
+    image: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Find the word that this image shows.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, help="How many hits to list.")] = 20,
+    min_score: Annotated[
+        float | None, typer.Option(min=0, max=1, help="0 shows doubtful hits too.")
+    ] = None,
+    filter: options.Filter = None,
+    match: Annotated[
+        Literal["auto", "lexicon", "exact"],
+        typer.Option(help="`lexicon` for reduced lexicons alone, `exact` for best readings."),
+    ] = "auto",
+    url: options.Url = options.DEFAULT_URL,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find words on the stored pages, even misread ones."""
+    from app.cli import answers, terminal
+    from app.cli.walking import check_paths
+
+    if bool(words) == bool(image):
+        raise BadInput("Give either the text to find, or --image.")
+    check_paths([image] if image else [])
+    text = " ".join(words or ()).encode(errors="replace").decode()
+    params: Json = {"min_score": min_score, "filter": filter, "match": match, "cursor": None}
+    hits: list[Json] = []
+    with _connect(url, collection) as client:
+        while True:
+            params["limit"] = min(limit - len(hits), _HITS_A_REQUEST)
+            answer = (
+                client.send("/search", [("query", image)], params=params)
+                if image
+                else client.call("GET", "/search", params=params | {"q": text})
+            )
+            hits += answer["hits"]
+            params["cursor"] = answer["next_cursor"]
+            if len(hits) >= limit or not params["cursor"]:
+                break
+    (terminal.print_json if as_json else answers.print_hits)(answer | {"hits": hits})
+
+
+def evaluate(
+    collection: options.Collection = options.DEFAULT_COLLECTION,
+    url: options.Url = options.DEFAULT_URL,
+    as_json: options.AsJson = False,
+) -> None:
+    """Tell from the examples how well it will classify."""
+    from app.cli import answers, terminal
+
+    with _connect(url, collection) as client:
+        answer = client.call("GET", "/evaluation")
+    (terminal.print_json if as_json else answers.print_evaluation)(answer)
+
+
+@contextmanager
+def _connect(url: str, collection: str) -> Iterator["Client"]:
+    from app.cli.client import Client
+
+    with Client(url, collection) as client:
+        try:
+            client.call("GET")
+        except NotFound:
+            raise client.explain_absence() from None
+        client.patience = _PATIENCE_SECONDS
+        yield client

@@ -1,0 +1,102 @@
+"""What an ingestion has come to, for people and for scripts."""
+
+from collections import Counter
+from pathlib import Path
+
+from app.cli.client import Json
+from app.cli.terminal import count, note, percent, print_json, print_table, say
+from app.cli.uploading import Outcome
+
+_WORDS = {"added": "added", "updated": "updated", "skipped": "already there", "failed": "failed"}
+_CLASSES_SHOWN = 20
+
+
+def as_json(outcome: Outcome) -> Json:
+    document = outcome.document or {}
+    prediction = document.get("prediction") or {}
+    return {
+        "file": str(outcome.item.path),
+        "result": outcome.result,
+        "error": outcome.error and str(outcome.error),
+        "document_id": document.get("id"),
+        "status": document.get("status"),
+        "label": document.get("label"),
+        "predicted_label": prediction.get("label"),
+        "confidence": prediction.get("confidence"),
+        "review": document.get("review"),
+        "parts": len(document.get("parts", ())),
+        "unreadable_pages": [p["number"] for p in document.get("pages", ()) if p["error"]],
+    }
+
+
+def as_line(entry: Json) -> str:
+    facts = [_WORDS[entry["result"]]]
+    if entry["label"]:
+        facts.append(f"an example of {entry['label']}")
+    if entry["predicted_label"]:
+        facts.append(f"{entry['predicted_label']} ({percent(entry['confidence'])})")
+    if entry["parts"]:
+        facts.append(f"cut into {count(entry['parts'], 'document')}")
+    if entry["review"]:
+        facts.append("waits for review")
+    return f"{entry['file']}: {', '.join(facts)}. {entry['error'] or ''}".rstrip()
+
+
+class Report:
+    def __init__(self) -> None:
+        self._entries: dict[Path, Json] = {}
+        self._classes: Counter[tuple[str, str]] = Counter()
+        self._in_review = 0
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    @property
+    def failures(self) -> list[Json]:
+        return [entry for entry in self._in_order() if entry["result"] == "failed"]
+
+    def add(self, outcome: Outcome) -> None:
+        self._entries[outcome.item.path] = as_json(outcome)
+        if outcome.document and outcome.result in ("added", "updated"):
+            for document in outcome.document["parts"] or [outcome.document]:
+                self._in_review += bool(document["review"])
+                if document["label"]:
+                    self._classes[document["label"], "examples"] += 1
+                elif label := (document["prediction"] or {}).get("label"):
+                    self._classes[label, "predicted"] += 1
+
+    def print_json(self, collection: str, seconds: float) -> None:
+        totals = dict.fromkeys(_WORDS, 0) | self._totals()
+        print_json(
+            {"collection": collection, **totals, "seconds": round(seconds, 2)}
+            | {"files": self._in_order()}
+        )
+
+    def print(self, url: str, seconds: float) -> None:
+        labels = sorted({label for label, _ in self._classes})
+        if 0 < len(labels) <= _CLASSES_SHOWN:
+            rows = (
+                [label, *(f"{self._classes[label, how]:,}" for how in ("examples", "predicted"))]
+                for label in labels
+            )
+            print_table(["Label", "Examples", "Predicted"], rows)
+            say()
+        totals = self._totals()
+        parts = [
+            f"{totals[result]:,} {words}" for result, words in _WORDS.items() if totals[result]
+        ]
+        say(f"{count(len(self), 'file')} in {seconds:.1f} s: {', '.join(parts) or 'none done'}.")
+        if self._in_review:
+            say(f"{count(self._in_review, 'document')} to review at {url}")
+        for entry in self._in_order():
+            if entry["unreadable_pages"] and not entry["error"]:
+                pages = ", ".join(map(str, entry["unreadable_pages"]))
+                note(f"{entry['file']}: stored, but these pages are unreadable: {pages}.", "yellow")
+        for entry in self.failures:
+            note(f"{entry['file']}: {entry['error']}", "red")
+
+    def _totals(self) -> Counter[str]:
+        return Counter(entry["result"] for entry in self._entries.values())
+
+    def _in_order(self) -> list[Json]:
+        return sorted(self._entries.values(), key=lambda entry: entry["file"])
