@@ -3,6 +3,7 @@
 import itertools
 import time
 
+import cv2
 import faiss
 import numpy as np
 import psutil
@@ -11,7 +12,7 @@ from benchmarks.report import plot, table
 from benchmarks.synthetic_codes import codes_around, real_descriptors
 from pagehound.layout.distances import lower_bound_distances
 from pagehound.layout.embedding import Embedding, binarise
-from pagehound.layout.index import SHORTLIST, CodeIndex
+from pagehound.layout.index import SHORTLIST, CodeIndex, warm
 from pagehound.layout.ranking import merge, nearest_first
 
 SIZES = (10_000, 100_000, 1_000_000, 3_000_000, 10_000_000)
@@ -20,12 +21,13 @@ CHUNK = 50_000
 
 
 def run(data):
+    cv2.setNumThreads(1)
     pages = real_descriptors(data)
     # No code is drawn around the first half of the queries, which makes them the hard ones.
     known, queries = pages[QUERIES:], pages[: 2 * QUERIES]
     embedding = Embedding.fit(known, 256)
     codes = np.concatenate(list(codes_around(embedding.project(known), max(SIZES))))
-    warm(embedding, codes, queries[0])
+    warm()
     loads, searches = [], {}
     for size in SIZES:
         index, load = loaded(embedding, codes[:size])
@@ -37,15 +39,10 @@ def run(data):
     report(loads, searches)
 
 
-def warm(embedding, codes, query):
-    index = CodeIndex(embedding)
-    index.put(0, codes[:100_000])
-    index.search(query, allowed=np.arange(100_000) < 30_000, limit=10)
-
-
 def loaded(embedding, codes):
     memory, started = psutil.Process().memory_info().rss, time.perf_counter()
     index = CodeIndex(embedding)
+    index.reserve(len(codes))
     for first in range(0, len(codes), CHUNK):
         index.put(first, codes[first : first + CHUNK])
     ready = time.perf_counter() - started
@@ -94,10 +91,7 @@ def filters(index, codes, queries):
         likely = embedding.project_as_turned(embedding.compass.likely_turns(query))
         distances = np.min([lower_bound_distances(turn, codes) for turn in likely], axis=0)
         for name, allowed in masks.items():
-            rows = np.flatnonzero(
-                allowed & (distances <= np.sort(distances[allowed][: 10**4])[:10][-1])
-            )
-            best[name].append(nearest_first(rows, distances[rows], 10)[1][-1])
+            best[name].append(np.partition(distances[allowed], 9)[9])
     rows = []
     for name, allowed in masks.items():
         found = [timed(index.search, query, allowed=allowed, limit=10) for query in queries]

@@ -1,6 +1,7 @@
 """The one copy of a collection's codes: a FAISS index whose places can be rearranged."""
 
-from typing import Any
+import mmap
+from typing import Any, cast
 
 import faiss
 import numpy as np
@@ -8,18 +9,19 @@ from numpy.typing import NDArray
 
 
 class CodeTable:
-    """Codes by place, with the row at each place and the place of each row.
+    """Codes by place. A row lies at the place of its own number until it is rearranged.
 
-    Not safe for threads, and a view of `codes` dies with the next `put`, as FAISS may move them.
+    Not safe for threads, and a view of `codes` dies when the table grows, as FAISS moves them.
     """
 
     def __init__(self, bits: int) -> None:
         self._width = 8 * -(-bits // 64)  # bytes; zeros fill a code up to whole 64-bit words
-        self._flat: Any = faiss.IndexBinaryFlat(8 * self._width)  # its stubs lack the fields
+        self._flat = cast("Any", faiss).IndexBinaryFlat(8 * self._width)  # its stubs lack fields
         self._flat.use_heap = False  # counting by distance is faster for a long shortlist
         self.codes = np.empty((0, self._width), np.uint8)
-        self.rows = np.empty(0, np.uint32)
-        self.places = np.empty(0, np.uint32)
+        # What to add to a place to get its row, and the reverse. Unwritten zeros take no memory.
+        self.to_row, self._to_place = np.zeros((2, 0), np.int32)
+        self._arranged = 0  # both are zero from here on
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -30,26 +32,37 @@ class CodeTable:
         if first_row > len(self):
             self._append(np.zeros((first_row - len(self), self._width), np.uint8))
         old, new = np.split(codes, [len(self) - first_row])
-        places = self.places[first_row : first_row + len(old)]
+        places = self._places_of(np.arange(first_row, first_row + len(old)))
         changed = np.flatnonzero((self.codes[places] != old).any(axis=1))
         self.codes[places[changed]] = old[changed]
         if len(new):
             self._append(new)
         return first_row + changed
 
+    def reserve(self, rows: int) -> None:
+        if rows > len(self):
+            # The vector keeps its capacity when it shrinks, and has no other way to ask for it.
+            self._flat.xb.resize(rows * self._width)
+            self._flat.xb.resize(self.codes.size)
+            self._view_codes()
+
     def widen(self, codes: NDArray[np.uint8]) -> NDArray[np.uint8]:
         wide = np.zeros((*codes.shape[:-1], self._width), np.uint8)
         wide[..., : codes.shape[-1]] = codes
         return wide
 
-    def of_rows(self, rows: NDArray[np.integer]) -> NDArray[np.uint8]:
-        return self.codes.take(self.places.take(rows), axis=0)
+    def rows_at(self, places: NDArray[np.int64]) -> NDArray[np.int64]:
+        return places + self.to_row.take(places)
 
-    def arrange(self, start: int, rows: NDArray[np.intp], codes: NDArray[np.uint8]) -> None:
+    def of_rows(self, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
+        return self.codes.take(self._places_of(rows), axis=0)
+
+    def arrange(self, start: int, rows: NDArray[np.int64], codes: NDArray[np.uint8]) -> None:
         """Store the rows that lie from place `start` on in a new order, with their codes."""
         stop = start + len(rows)
-        self.codes[start:stop], self.rows[start:stop] = codes, rows
-        self.places[rows] = np.arange(start, stop)
+        moves = rows - np.arange(start, stop)
+        self.codes[start:stop], self.to_row[start:stop], self._to_place[rows] = codes, moves, -moves
+        self._arranged = max(self._arranged, stop)
 
     def nearest(self, query: NDArray[np.uint8], length: int) -> NDArray[np.int64]:
         """The places of the nearest codes by Hamming distance, from a scan of all of them."""
@@ -57,13 +70,20 @@ class CodeTable:
         places: NDArray[np.int64] = self._flat.search(query[None], min(length, len(self)))[1][0]
         return places
 
+    def _places_of(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+        return rows + self._to_place.take(rows)
+
     def _append(self, codes: NDArray[np.uint8]) -> None:
-        start, stop = len(self), len(self) + len(codes)
-        if stop > len(self.rows):
-            # The spare half is not touched, so it takes no memory yet.
-            rows, places = np.empty(2 * stop, np.uint32), np.empty(2 * stop, np.uint32)
-            rows[:start], places[:start] = self.rows[:start], self.places[:start]
-            self.rows, self.places = rows, places
-        self.rows[start:stop] = self.places[start:stop] = np.arange(start, stop)
+        size = len(self) + len(codes)
+        if size > len(self.to_row):
+            zeros = mmap.mmap(-1, 16 * size, flags=mmap.MAP_PRIVATE)  # room for twice the size
+            to_row, to_place = np.frombuffer(zeros, np.int32).reshape(2, -1)
+            to_row[: self._arranged] = self.to_row[: self._arranged]
+            to_place[: self._arranged] = self._to_place[: self._arranged]
+            self.to_row, self._to_place = to_row, to_place
         self._flat.add(codes)
-        self.codes = faiss.rev_swig_ptr(self._flat.xb.data(), stop * self._width).reshape(stop, -1)
+        self._view_codes()
+
+    def _view_codes(self) -> None:
+        if size := self._flat.xb.size():
+            self.codes = faiss.rev_swig_ptr(self._flat.xb.data(), size).reshape(-1, self._width)

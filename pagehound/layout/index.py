@@ -48,6 +48,11 @@ class CodeIndex:
     def __len__(self) -> int:
         return len(self._table)
 
+    def reserve(self, rows: int) -> None:
+        """Make room for this many rows in all. Growing by steps leaves freed memory resident."""
+        with self._lock:
+            self._table.reserve(rows)
+
     def put(self, first_row: int, codes: NDArray[np.uint8]) -> None:
         """Write or overwrite consecutive rows with (n, bits / 8) codes."""
         if codes.shape[1:] != (self.embedding.bits // 8,):
@@ -112,7 +117,7 @@ class CodeIndex:
         places = np.empty(0, np.int64)
         if share >= _MOST_SHARE and not self._sorted:
             places = table.nearest(query, length)
-            rows = table.rows.take(places)
+            rows = table.rows_at(places)
             places = places[allowed.take(rows, mode="clip") & (rows < len(allowed))]
         if len(places) < length // 4:
             whole = self._unsorted_stretches()
@@ -122,7 +127,7 @@ class CodeIndex:
             places = scan_stretches(
                 table, allowed, query, whole, clusters, enough=round(enough), length=length
             )
-        return table.rows.take(places), table.codes.take(places, axis=0)
+        return table.rows_at(places), table.codes.take(places, axis=0)
 
     def _unsorted_stretches(self) -> NDArray[np.int64]:
         starts = np.arange(0, len(self._table), self._block_rows)
@@ -171,3 +176,14 @@ class CodeIndex:
                 if block not in self._written:
                     self._table.arrange(start, rows, codes)
                     self._sorted[block] = Clusters(clusters.centres, start + clusters.bounds)
+
+
+def warm(bits: int = 256) -> None:
+    """Compile the kernels that a search needs. The masked scan has one for each length of code."""
+    table, projection = CodeTable(bits), np.zeros(bits, np.float32)
+    table.put(0, binarise(projection[None]))
+    everything = np.array([[0, 1]])
+    scan_stretches(
+        table, np.ones(1, bool), table.codes[0], everything, everything[:0], enough=0, length=1
+    )
+    lower_bound_distances(projection, table.codes)

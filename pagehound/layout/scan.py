@@ -35,14 +35,16 @@ def scan_stretches(
     # The length of a tuple is part of its type, so the loop over a code's words is unrolled.
     words = tuple(query.view(np.uint64))
     codes, stretches = table.codes.view(np.uint64).ravel(), np.concatenate([required, optional])
-    size = _scan(codes, table.rows, allowed, words, stretches, len(required), enough, counts, found)
+    size = _scan(
+        codes, table.to_row, allowed, words, stretches, len(required), enough, counts, found
+    )
     return np.sort(found[:size])[:length] % _PLACE
 
 
 @jit
 def _scan(
     codes: NDArray[np.uint64],
-    rows: NDArray[np.uint32],
+    to_row: NDArray[np.int32],
     allowed: NDArray[np.bool_],
     query: tuple[np.uint64, ...],
     stretches: NDArray[np.int64],
@@ -67,7 +69,8 @@ def _scan(
                 distances[np.uint64(near)] = distances[code] * _PLACE + first + code
                 near += distances[np.uint64(near)] < bound * _PLACE
             for candidate in distances[:near]:
-                distance, row = candidate // _PLACE, rows[candidate % _PLACE]
+                distance, place = divmod(candidate, _PLACE)
+                row = place + to_row[place]
                 if distance >= bound or row >= len(allowed) or not allowed[row]:
                     continue
                 found[size] = candidate
@@ -84,9 +87,8 @@ def _scan(
         if stretch < required:
             continue
         for place in range(start, stop, _STRIDE):
-            seen += min(_STRIDE, stop - place) * (
-                rows[place] < len(allowed) and allowed[rows[place]]
-            )
+            row = place + to_row[place]
+            seen += min(_STRIDE, stop - place) * (row < len(allowed) and allowed[row])
         if seen >= enough and size >= length:
             break
     return size

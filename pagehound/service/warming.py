@@ -42,6 +42,8 @@ def warm_asking(model_folder: Path | None) -> None:
 
 def warm_searching() -> None:
     """For the front end itself. The imports are here because sandboxes need none of them."""
+    from pagehound.layout import index
     from pagehound.words import recognition
 
+    index.warm()
     recognition.warm()

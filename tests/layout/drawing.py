@@ -10,23 +10,8 @@ from pagehound.imaging.files import open_pages
 from pagehound.layout.describe import describe_page
 
 WIDTH, HEIGHT = 1275, 1650
-WORDS = [
-    "the",
-    "total",
-    "amount",
-    "shall",
-    "be",
-    "paid",
-    "within",
-    "thirty",
-    "days",
-    "of",
-    "invoice",
-    "date",
-    "or",
-    "delivered",
-    "goods",
-]
+SENTENCE = "the total amount shall be paid within thirty days of invoice date or delivered goods"
+WORDS = SENTENCE.split()
 
 
 def sheet(grey=255):

@@ -92,6 +92,15 @@ def test_floats_rank_by_squared_euclidean_distance():
     np.testing.assert_allclose(distances, expected[rows], atol=1e-5)
 
 
+def test_reserving_room_keeps_the_codes_and_adds_no_rows():
+    index, codes = CodeIndex(embedding()), embedding().encode(PAGES)
+    index.reserve(5)
+    index.put(0, codes[:3])
+    index.reserve(ROWS)
+    rows, _ = index.search(PAGES[2], allowed=EVERY_ROW, limit=10)
+    assert (rows[0], len(rows)) == (2, 3)
+
+
 def test_codes_of_another_length_are_refused():
     with pytest.raises(ValueError, match="embedding"):
         CodeIndex(embedding()).put(0, np.zeros((1, 8), np.uint8))
