@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -68,25 +69,31 @@ def supervise(settings: Settings, when_started: Callable[[], None]) -> None:
         reaper, group = stack.enter_context(_reaping(scratch))
         environment = os.environ | _environment(settings, folder, scratch)
 
-        def spawn(command: Sequence[str], *descriptors: int) -> "subprocess.Popen[bytes]":
+        def spawn(
+            name: str, command: Sequence[str], *descriptors: int
+        ) -> "subprocess.Popen[bytes]":
+            # A child that was killed may have left copies of users' files.
+            shutil.rmtree(scratch / name, ignore_errors=True)
+            with suppress(OSError):  # on a full disk, it falls back to the usual folders
+                (scratch / name).mkdir()
             return subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
-                env=environment,
+                env=environment | {"TMPDIR": str(scratch / name)},
                 pass_fds=descriptors,
                 process_group=group,
             )
 
         def start_store() -> "subprocess.Popen[bytes]":
             folder.clear_abandoned_rewrites()
-            return spawn(folder.server_command(scratch / "redis.sock"), lock)
+            return spawn("redis", folder.server_command(scratch / "redis.sock"), lock)
 
         # -P keeps a package called `app` in the working directory from hiding this one.
         own = [sys.executable, "-P", "-m", "app.cli.main"]
         api = [*own, "api", "--listener", str(listener.fileno())]
         store = [] if settings.redis_url else [_Child("embedded server", start_store)]
-        roles = [_Child("front end", partial(spawn, api, listener.fileno()))] + [
-            _Child(f"{role} worker", partial(spawn, [*own, "worker", role]))
+        roles = [_Child("front end", partial(spawn, "api", api, listener.fileno()))] + [
+            _Child(f"{role} worker", partial(spawn, role, [*own, "worker", role]))
             for role in ("descriptor", "crf", "delivery")
         ]
         if store:
@@ -102,13 +109,30 @@ def supervise(settings: Settings, when_started: Callable[[], None]) -> None:
         log.info("Stopping")
 
 
+@contextmanager
+def embedded_server_alone(folder: DataFolder) -> Iterator[str]:
+    """Run the server of a folder that is not being served, and give its URL."""
+    with folder.locked() as lock:
+        socket = Path(tempfile.mkdtemp(prefix="pagehound-")) / "redis.sock"
+        with _reaping(socket.parent) as (_, group):
+            command = folder.server_command(socket)
+            server = _Child(
+                "embedded server",
+                partial(subprocess.Popen, command, pass_fds=[lock], process_group=group),
+            )
+            server.tend()
+            try:
+                yield f"unix://{socket}"
+            finally:
+                _stop([server])
+
+
 def _environment(settings: Settings, folder: DataFolder, scratch: Path) -> dict[str, str]:
     embedded = {} if settings.redis_url else {"PAGEHOUND_REDIS_URL": f"unix://{scratch}/redis.sock"}
     return embedded | {
         "PAGEHOUND_BLOB_URL": settings.blob_url or folder.blobs.as_uri(),
         "PAGEHOUND_HOST": settings.host,
         "PAGEHOUND_PORT": str(settings.port),
-        "TMPDIR": str(scratch),
     }
 
 

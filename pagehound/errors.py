@@ -59,6 +59,10 @@ class BadLexicon(BadInput):
     code = "bad_lexicon"
 
 
+class DamagedArchive(BadInput):
+    code = "damaged_archive"
+
+
 class ForbiddenAddress(BadInput):
     code = "forbidden_address"
 

@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     allowed_hosts: CommaList = []
     redis_url: SecretStr | None = None
     blob_url: str | None = None
+    s3_machine_role: bool = False
     allow_unsafe_redis: bool = False
     webhook_allow: CommaList = []
     webhook_seconds: float = Field(15, gt=0)

@@ -1,5 +1,6 @@
 """Jobs that keep the store tidy. The descriptor worker runs them, on a queue of their own."""
 
+import time
 from collections.abc import Callable
 
 from pagehound.service.erasure import erase
@@ -9,6 +10,7 @@ from pagehound.store.deliveries import Deliveries
 from pagehound.store.descriptors import Descriptors, discard_pack
 from pagehound.store.documents import Documents, original_name
 from pagehound.store.jobs import Job, Run
+from pagehound.store.journal import Postponed
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction
 from workers.running import Handler, in_thread
@@ -26,8 +28,12 @@ def handlers(store: Store) -> dict[str, Handler]:
         "compact": lambda store, job: store.compact(),
     }
 
-    def handle(run: Run) -> None:
-        jobs[run.job.name](store, run.job)
+    def handle(run: Run) -> float | None:
+        try:
+            jobs[run.job.name](store, run.job)
+        except Postponed:
+            return time.time() + store.settings.erase_seconds / 3
+        return None
 
     return dict.fromkeys(jobs, in_thread(handle))
 
@@ -43,7 +49,7 @@ def _discard_originals(store: Store, job: Job) -> None:
     numbers = set(range(first, first + count))
     if store.has_collection(job.collection):
         numbers -= Documents(Collection(store, job.collection)).find(numbers).keys()
-    store.blobs.delete(original_name(job.collection, number) for number in numbers)
+    store.delete_blobs(original_name(job.collection, number) for number in numbers)
 
 
 def _discard_pack(store: Store, job: Job) -> None:

@@ -4,8 +4,12 @@ One transaction removes its record, after which no job can commit anything for i
 job then clears its pages and bytes, however many there are.
 """
 
-from msgspec.structs import replace
+from contextlib import suppress
 
+from msgspec.structs import replace
+from redis import RedisError
+
+from pagehound.errors import PagehoundError
 from pagehound.store.codes import Codes
 from pagehound.store.collection import Collection
 from pagehound.store.columns import batches
@@ -41,7 +45,9 @@ def delete_document(collection: Collection, number: int) -> None:
 
     gone = collection.transact(attempt)
     if gone.page_count <= _ROWS_AT_ONCE:
-        erase(collection, gone.number, gone.rows)
+        # The document is deleted whatever happens here, and the job finishes what is left.
+        with suppress(PagehoundError, RedisError):
+            erase(collection, gone.number, gone.rows)
 
 
 def stage_record_removal(
@@ -59,7 +65,7 @@ def stage_record_removal(
 def erase(collection: Collection, number: int, rows: range) -> None:
     for batch in batches(rows, _ROWS_AT_ONCE):
         collection.transact(lambda transaction: _stage_rows(transaction, collection, batch))  # noqa: B023
-    collection.store.blobs.delete([original_name(collection.id, number)])
+    collection.store.delete_blobs([original_name(collection.id, number)])
 
 
 def _stage_rows(transaction: Transaction, collection: Collection, rows: range) -> None:

@@ -55,4 +55,4 @@ def delete_key(store: Store, name: str) -> None:
     digests = [at for at, data in store.redis.hgetall(_KEYS).items() if _decode(data).name == name]
     if not digests:
         raise NotFound(f"There is no key `{name}`.")
-    store.redis.hdel(_KEYS, *digests)
+    store.change_directory(lambda transaction: transaction.do("HDEL", _KEYS, *digests))

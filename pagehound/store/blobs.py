@@ -23,6 +23,7 @@ Source = bytes | Path
 SMALL_FILE_BYTES = 4 * 2**20
 _PIECE_BYTES = 2**20
 _DOWNLOAD_KEPT_SECONDS = 30
+_S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
 
 class Blobs(Protocol):
@@ -43,9 +44,15 @@ class Blobs(Protocol):
     def delete_folder(self, folder: str) -> None: ...
 
 
-def open_blobs(url: str) -> Blobs:
+def open_blobs(url: str, *, machine_role: bool = False) -> Blobs:
     parts = urlsplit(url)
     if parts.scheme == "s3":
+        # Without keys, obstore would ask the cloud's metadata address for some.
+        if not (machine_role or all(map(os.environ.get, _S3_KEYS))):
+            raise Misconfigured(
+                f"For S3, set {' and '.join(_S3_KEYS)}. To ask the cloud for this machine's "
+                "or pod's own credentials instead, set PAGEHOUND_S3_MACHINE_ROLE=true."
+            )
         return S3Blobs(url)
     if parts.scheme == "file":
         return FolderBlobs(Path(url2pathname(parts.path)))
@@ -150,7 +157,12 @@ class S3Blobs:
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
         with _own_errors():
             reply = obstore.get(self._store, name)
-            return reply.meta["size"], map(bytes, reply.stream(_PIECE_BYTES))
+
+        def pieces() -> Iterator[bytes]:
+            with _own_errors():
+                yield from map(bytes, reply.stream(_PIECE_BYTES))
+
+        return reply.meta["size"], pieces()
 
     @contextmanager
     def source(self, name: str) -> Iterator[Source]:

@@ -1,5 +1,6 @@
 """One collection's keys: its record, its counters and its log of changes."""
 
+import re
 import secrets
 from collections.abc import Callable
 from functools import lru_cache
@@ -10,6 +11,7 @@ import msgspec
 from pagehound.errors import NotFound
 from pagehound.store.connection import Client
 from pagehound.store.jobs import Job
+from pagehound.store.journal import JOURNALLED, postpone_during_backup
 from pagehound.store.records import CollectionRecord
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction, transact
@@ -36,6 +38,7 @@ Counter = Literal[
 Table = Literal["documents", "owners"]
 
 _LOG_LENGTH = 10_000
+_KEY = re.compile(rb"ph:\{([0-9a-f]+)\}:")
 _ALLOCATE = """
 if redis.call('EXISTS', KEYS[1]) == 0 then return false end
 return {redis.call('HINCRBY', KEYS[1], 'last_document', ARGV[1]),
@@ -51,6 +54,11 @@ class Changes(NamedTuple):
 
 def key_prefix(collection_id: str) -> str:
     return f"ph:{{{collection_id}}}:"
+
+
+def collection_of_key(key: bytes) -> str | None:
+    found = _KEY.match(key)
+    return found[1].decode() if found else None
 
 
 @lru_cache(maxsize=256)
@@ -122,7 +130,8 @@ class Collection:
 
     def allocate(self, *, documents: int = 0, rows: int = 0) -> tuple[range, range]:
         """Document numbers, which count from 1, and rows. Neither is ever given out twice."""
-        reply = self.redis.register_script(_ALLOCATE)([self._state], [documents, rows])
+        allocate = self.redis.register_script(JOURNALLED + _ALLOCATE)
+        reply = allocate([self._state], [documents, rows])
         if reply is None:
             raise NotFound("The collection has been deleted.")
         return range(reply[0] - documents + 1, reply[0] + 1), range(reply[1] - rows, reply[1])
@@ -160,7 +169,10 @@ def drop_remains(store: Store, collection_id: str) -> None:
     cursor = None
     while cursor != 0:
         cursor, keys = store.redis.scan(cursor or 0, key_prefix(collection_id) + "*", count=2000)
-        if keys:
-            store.redis.unlink(*keys)
+        removal = Transaction(store.redis)
+        for key in keys:
+            removal.do("UNLINK", key)
+        removal.commit()
+    postpone_during_backup(store.redis)
     store.blobs.delete_folder(collection_id)
     transact(store.redis, store.stage_compaction)

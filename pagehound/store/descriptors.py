@@ -26,7 +26,7 @@ _WHOLE_PACK_FROM = 32
 """With this many rows wanted from a pack, one read of all of it is the quicker way."""
 
 
-def _pack_name(collection_id: str, pack: int, token: str) -> str:
+def pack_name(collection_id: str, pack: int, token: str) -> str:
     return f"{collection_id}/packs/{pack}-{token}"
 
 
@@ -66,7 +66,7 @@ class Descriptors:
         found = np.zeros((len(rows), SIZE), np.float16)
         packed = [place for place, data in enumerate(loose) if data is None]
         if token and packed:
-            name = _pack_name(self._collection.id, pack, token.decode())
+            name = pack_name(self._collection.id, pack, token.decode())
             try:
                 found[packed] = self._read_blob(name, [rows[place] % PACK_ROWS for place in packed])
             except NotFound:
@@ -104,7 +104,7 @@ class Descriptors:
         token, deadline = secrets.token_hex(4), store.orphan_deadline()
         discard = Job("discard-pack", collection.id, (pack, token))
         store.ledger.add(discard, at=deadline)
-        self._blobs.put({_pack_name(collection.id, pack, token): content.astype("<f2").tobytes()})
+        self._blobs.put({pack_name(collection.id, pack, token): content.astype("<f2").tobytes()})
         store.ledger.stage_reprieve(transaction, discard, deadline)
         transaction.do("HSET", self._packs, pack, token)
         transaction.do("HDEL", self._loose, *rows)
@@ -114,4 +114,4 @@ class Descriptors:
 
 def discard_pack(store: Store, collection_id: str, pack: int, token: str) -> None:
     if store.redis.hget(key_prefix(collection_id) + "packs", pack) != token.encode():
-        store.blobs.delete([_pack_name(collection_id, pack, token)])
+        store.delete_blobs([pack_name(collection_id, pack, token)])

@@ -55,6 +55,20 @@ class DataFolder:
                     time.sleep(0.05)
             yield lock.fileno()
 
+    def has_store(self) -> bool:
+        return self._redis.is_dir()
+
+    def running_url(self) -> str | None:
+        """Where a `serve` of this folder has its server. One that was killed leaves the file."""
+        try:
+            with (self.path / "lock").open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return self.url_file.read_text() if self.url_file.exists() else None
+        except FileNotFoundError:
+            pass
+        return None
+
     def clear_abandoned_rewrites(self) -> None:
         """A rewrite that was killed leaves a file, which would outlast later erasures."""
         for path in self._redis.glob("temp-*"):

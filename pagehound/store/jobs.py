@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple, get_args
 
 from pagehound.errors import Unavailable
 from pagehound.store.connection import Client
+from pagehound.store.journal import JOURNALLED
 from pagehound.store.transaction import Transaction
 
 Queue = Literal["descriptor", "crf", "delivery", "upkeep"]
@@ -32,7 +33,7 @@ _QUEUE_OF: dict[str, Queue] = {
     "forget": "upkeep",
     "compact": "upkeep",
 }
-_ATTEMPTS = "ph:attempts"
+ATTEMPTS = "ph:attempts"
 
 _BEGIN = """
 local due = redis.call('ZSCORE', KEYS[1], ARGV[1])
@@ -89,7 +90,7 @@ class Ledger:
     def __init__(self, redis: Client) -> None:
         self._redis = redis
         self._begin = redis.register_script(_BEGIN)
-        self._end = redis.register_script(_END)
+        self._end = redis.register_script(JOURNALLED + _END)
         self.announce: Callable[[Job], object] = lambda job: None
         """Hands a due job to its queue. Without it, the job waits for the next sweep."""
 
@@ -107,7 +108,7 @@ class Ledger:
         """Cancel a job that was added for the time `at`, committing only if it never began."""
         if time.time() >= at:
             raise Unavailable("Writing to the blob store took too long. Try again.")
-        transaction.expect("HEXISTS", _ATTEMPTS, job.key, reply=0)
+        transaction.expect("HEXISTS", ATTEMPTS, job.key, reply=0)
         transaction.expect("ZSCORE", _ledger(job.queue), job.key, reply=at)
         self.stage_cancel(transaction, job)
 
@@ -116,13 +117,13 @@ class Ledger:
 
     def begin(self, job: Job) -> Run | None:
         """None if the job is no longer owed, or not yet."""
-        reply = self._begin([_ledger(job.queue), _ATTEMPTS], [job.key, time.time()])
+        reply = self._begin([_ledger(job.queue), ATTEMPTS], [job.key, time.time()])
         return Run(job, *reply) if reply else None
 
     def end(self, run: Run, *, again: float | None, forgive: bool = True) -> bool:
         """Strike the job out, or owe it `again` at that time. True if it is due at once."""
         arguments = [run.job.key, run.due, again or "", int(forgive)]
-        due = self._end([_ledger(run.job.queue), _ATTEMPTS], arguments)
+        due = self._end([_ledger(run.job.queue), ATTEMPTS], arguments)
         return due is not None and float(due) <= time.time()
 
     def overdue(self, queue: Queue, limit: int) -> list[Job]:

@@ -3,7 +3,7 @@
 import math
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from redis import ResponseError
@@ -13,6 +13,7 @@ from pagehound.settings import Settings
 from pagehound.store.blobs import open_blobs
 from pagehound.store.connection import await_server, check_durability, check_format, connect
 from pagehound.store.jobs import Job, Ledger
+from pagehound.store.journal import postpone_during_backup
 from pagehound.store.transaction import Transaction, transact
 
 T = TypeVar("T")
@@ -20,8 +21,11 @@ T = TypeVar("T")
 GENERATION = "ph:generation"
 """A token that a restore changes, so that every cache of the store is dropped."""
 
-_COLLECTIONS = "ph:collections"
-_DIRECTORY_REVISION = "ph:directory"
+RESTORING = "ph:restoring"
+"""Exists while a restore is unfinished: the ids of the collections that it has begun."""
+
+COLLECTIONS = "ph:collections"
+DIRECTORY_REVISION = "ph:directory"
 
 
 class Store:
@@ -34,7 +38,7 @@ class Store:
         self.settings = settings
         self.redis_url = settings.redis_url.get_secret_value()
         self.redis = connect(self.redis_url)
-        self.blobs = open_blobs(settings.blob_url)
+        self.blobs = open_blobs(settings.blob_url, machine_role=settings.s3_machine_role)
         self.ledger = Ledger(self.redis)
 
     def check(self) -> None:
@@ -43,14 +47,22 @@ class Store:
         if not self.settings.allow_unsafe_redis:
             check_durability(self.redis)
         check_format(self.redis)
+        self.refuse_half_restored()
+
+    def refuse_half_restored(self) -> None:
+        if self.redis.exists(RESTORING):
+            raise Misconfigured(
+                "A restore into this store has not finished. "
+                "Wait for it or, if it was interrupted, run `pagehound restore` again."
+            )
 
     def collection_ids(self) -> dict[str, str]:
         """By name, in order."""
-        found = self.redis.hgetall(_COLLECTIONS)
+        found = self.redis.hgetall(COLLECTIONS)
         return {name.decode(): found[name].decode() for name in sorted(found)}
 
     def collection_id(self, name: str) -> str:
-        if found := self.redis.hget(_COLLECTIONS, name):
+        if found := self.redis.hget(COLLECTIONS, name):
             return str(found.decode())
         raise NotFound(f"There is no collection `{name}`. Create it: PUT /v1/collections/{name}")
 
@@ -59,20 +71,25 @@ class Store:
 
     def stage_name(self, transaction: Transaction, name: str, collection_id: str | None) -> None:
         if collection_id:
-            transaction.do("HSET", _COLLECTIONS, name, collection_id)
+            transaction.do("HSET", COLLECTIONS, name, collection_id)
         else:
-            transaction.do("HDEL", _COLLECTIONS, name)
+            transaction.do("HDEL", COLLECTIONS, name)
 
     def change_directory(self, attempt: Callable[[Transaction], T]) -> T:
         """A transaction over which collections and lexicons exist, and which uses which."""
 
         def guarded(transaction: Transaction) -> T:
-            revision = self.redis.get(_DIRECTORY_REVISION)
-            transaction.expect("GET", _DIRECTORY_REVISION, reply=revision)
-            transaction.do("SET", _DIRECTORY_REVISION, secrets.token_hex(8))
+            revision = self.redis.get(DIRECTORY_REVISION)
+            transaction.expect("GET", DIRECTORY_REVISION, reply=revision)
+            transaction.do("SET", DIRECTORY_REVISION, secrets.token_hex(8))
             return attempt(transaction)
 
         return transact(self.redis, guarded)
+
+    def delete_blobs(self, names: Iterable[str]) -> None:
+        """For blobs to which nothing refers any more. Raises `Postponed` during a backup."""
+        postpone_during_backup(self.redis)
+        self.blobs.delete(names)
 
     def orphan_deadline(self) -> int:
         """When a blob that is written now, and never recorded, may be discarded."""
@@ -91,6 +108,7 @@ class Store:
         """Rewrite the append-only file, so that it no longer holds what was deleted."""
         if not self._await_rewrite()["aof_enabled"]:
             return
+        postpone_during_backup(self.redis)  # whose journal may hold it still
         try:
             self.redis.bgrewriteaof()
         except ResponseError as error:

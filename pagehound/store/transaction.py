@@ -11,6 +11,7 @@ from typing import TypeVar
 from redis import Redis
 
 from pagehound.errors import Busy
+from pagehound.store.journal import JOURNALLED
 
 Argument = bytes | str | int | float
 T = TypeVar("T")
@@ -26,7 +27,7 @@ while at <= #ARGV do
   if operation == 'do' then
     redis.call(unpack(ARGV, first, last))
   elseif operation == 'expect' then
-    local reply = redis.call(unpack(ARGV, first + 1, last))
+    local reply = unrecorded(unpack(ARGV, first + 1, last))
     if tostring(reply or '') ~= ARGV[first] then return 0 end
   else
     procedures[tonumber(operation)](first, last)
@@ -44,7 +45,7 @@ class Stale(Exception):
 @cache
 def _script(procedures: tuple[str, ...]) -> str:
     functions = ",".join(f"function(first, last)\n{body}\nend" for body in procedures)
-    return f"local procedures = {{{functions}}}\n{_RUNNER}"
+    return f"{JOURNALLED}local procedures = {{{functions}}}\n{_RUNNER}"
 
 
 class Transaction:
@@ -87,8 +88,8 @@ def transact(redis: Redis, attempt: Callable[[Transaction], T]) -> T:
     """Run `attempt` and commit what it staged, starting over whenever its reads were stale."""
     for _ in range(_ATTEMPTS):
         transaction = Transaction(redis)
-        result = attempt(transaction)
         try:
+            result = attempt(transaction)
             transaction.commit()
         except Stale:
             continue

@@ -1,0 +1,148 @@
+"""Filling an empty store from an archive.
+
+A collection's keys and blobs can be reached only through the keys that belong to none: the
+directory, the ledger and the like. Those are written under other names, and one transaction
+renames them once the whole archive has proved sound. Until then the store serves nothing of it.
+"""
+
+import secrets
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import msgspec
+from redis import RedisError, ResponseError
+
+from pagehound.errors import Conflict, DamagedArchive, Unavailable
+from pagehound.store.archive import Member, read_archive, whole
+from pagehound.store.backup import BLOBS_AT_ONCE, Contents, Inventory
+from pagehound.store.blobs import SMALL_FILE_BYTES
+from pagehound.store.collection import collection_of_key, key_prefix
+from pagehound.store.connection import is_outage
+from pagehound.store.journal import leased
+from pagehound.store.snapshot import LOCAL_KEYS, Command, decode, replay
+from pagehound.store.store import GENERATION, RESTORING, Store
+from pagehound.store.transaction import Transaction
+
+_STAGED = b"ph:staged:"
+_TRACES = (b"ph:due:", b"ph:delivery-totals")
+"""What a store that was emptied by deleting everything still holds."""
+_NOT_EMPTY = "The store is not empty. Restore into a new --data-dir, or an empty Redis and bucket."
+
+
+def restore(store: Store, file: IO[bytes]) -> Contents:
+    members = read_archive(file)
+    with leased(store.redis) as lease:
+        _undo(store)
+        if traces := _require_empty(store, besides=()):
+            store.redis.unlink(*traces)
+        if any(store.blobs.names("")):
+            raise Conflict(_NOT_EMPTY)
+        loader = _Loader(store)
+        try:
+            loader.load(members)
+            lease.renew()
+            store.change_directory(lambda transaction: _stage_opening(store, transaction))
+        except BaseException:
+            with suppress(RedisError, Unavailable):
+                _undo(store)
+            raise
+    return loader.inventory.contents()
+
+
+class _Loader:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._claimed: set[str] = set()
+        self.inventory = Inventory()
+
+    def load(self, members: Iterator[Member]) -> None:
+        self._store.redis.sadd(RESTORING, "")
+        with ThreadPoolExecutor(BLOBS_AT_ONCE) as pool:
+            writing: list[Future[None]] = []
+            for member in members:
+                part, _, name = member.name.partition("/")
+                if part == "redis":
+                    for commands in decode(whole(member)):
+                        self._run(commands)
+                    continue
+                self._claim(name.partition("/")[0])
+                if member.size > SMALL_FILE_BYTES:
+                    self._put_large(name, member)
+                else:
+                    writing.append(pool.submit(self._store.blobs.put, {name: whole(member).read()}))
+                if len(writing) > BLOBS_AT_ONCE:
+                    writing.pop(0).result()
+            for write in writing:
+                write.result()
+
+    def _run(self, commands: list[Command]) -> None:
+        try:
+            for command in commands:
+                self.inventory.follow(command)
+            placed = [(name, self._place(key), *rest) for name, key, *rest in commands]
+            replay(self._store.redis, placed)
+        except (ResponseError, ValueError, MemoryError, msgspec.DecodeError) as error:
+            if is_outage(error):
+                raise
+            raise DamagedArchive(f"The archive is damaged: {error}") from None
+
+    def _place(self, key: bytes) -> bytes:
+        if collection_id := collection_of_key(key):
+            self._claim(collection_id)
+            return key
+        return _STAGED + key
+
+    def _claim(self, collection_id: str) -> None:
+        """Note it before anything of it is written, so that even a killed restore is undone."""
+        if collection_id not in self._claimed:
+            self._store.redis.sadd(RESTORING, collection_id)
+            self._claimed.add(collection_id)
+
+    def _put_large(self, name: str, member: Member) -> None:
+        with tempfile.NamedTemporaryFile() as file:
+            file.writelines(member.pieces)
+            file.flush()
+            self._store.blobs.put({name: Path(file.name)})
+
+
+def _require_empty(store: Store, *, besides: tuple[bytes, ...]) -> list[bytes]:
+    """Returns the traces of earlier use."""
+    traces = []
+    for key in store.redis.scan_iter("ph:*", count=2000):
+        if key.startswith(_TRACES):
+            traces.append(key)
+        elif key not in LOCAL_KEYS and not key.startswith(besides):
+            raise Conflict(_NOT_EMPTY)
+    return traces
+
+
+def _stage_opening(store: Store, transaction: Transaction) -> None:
+    # A front end may be running, and someone may have used it meanwhile.
+    _require_empty(store, besides=(b"ph:{", _STAGED, RESTORING.encode()))
+    for key in set(store.redis.scan_iter(_STAGED + b"*", count=2000)):
+        transaction.do("RENAME", key, key.removeprefix(_STAGED))
+    transaction.do("DEL", RESTORING)
+    transaction.do("SET", GENERATION, secrets.token_hex(8))
+    # Documents that were deleted during the backup have passed through the append-only file.
+    store.stage_compaction(transaction)
+
+
+def _undo(store: Store) -> None:
+    """Remove what an unfinished restore wrote, if there was one."""
+    if not (claimed := [found.decode() for found in store.redis.smembers(RESTORING)]):
+        return
+    collection_ids = list(filter(None, claimed))
+    prefixes = (_STAGED, *(key_prefix(found).encode() for found in collection_ids))
+    for key in store.redis.scan_iter("ph:*", count=2000):
+        if key.startswith(prefixes):
+            store.redis.unlink(key)
+    for collection_id in collection_ids:
+        store.blobs.delete_folder(collection_id)
+    ending = Transaction(store.redis)
+    ending.do("DEL", RESTORING)
+    store.stage_compaction(ending)
+    ending.commit()

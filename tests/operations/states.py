@@ -1,0 +1,24 @@
+"""A store's whole content, read in the plainest way, for comparing."""
+
+from pagehound.store.snapshot import LOCAL_KEYS
+
+
+def keys(redis):
+    readers = {
+        b"string": redis.get,
+        b"hash": redis.hgetall,
+        b"set": redis.smembers,
+        b"zset": lambda key: [
+            entry
+            for entry in redis.zrange(key, 0, -1, withscores=True)
+            if not entry[0].startswith(b"compact ")  # a restore owes one
+        ],
+        b"stream": lambda key: (redis.xrange(key), redis.xinfo_stream(key)["last-generated-id"]),
+    }
+    found = {key: readers[redis.type(key)](key) for key in set(redis.keys("ph:*")) - LOCAL_KEYS}
+    return {key: value for key, value in found.items() if value}
+
+
+def files(folder):
+    found = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in found}
