@@ -80,7 +80,9 @@ class WordSearch:
         self.refresh()
         with self._lock:
             scopes = self._scopes
-        check_script(query, self._readable, (scope.segment.terms.characters for scope in scopes))
+        check_script(
+            query, self._readable, (scope.segment.terms.alphabet.keys() for scope in scopes)
+        )
         return find(
             query,
             narrowed(scopes, allowed),

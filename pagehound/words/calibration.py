@@ -3,6 +3,7 @@
 `python -m benchmarks search_calibration` fits the weights, and prints them for this file.
 """
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from math import log
@@ -13,26 +14,74 @@ from numpy.typing import NDArray
 
 from pagehound.words.literal import DOUBT_BITS, PART, REPUNCTUATED
 from pagehound.words.near import CUT, EDIT
-from pagehound.words.page_terms import MOST_CERTAIN, RANK_SHIFT
+from pagehound.words.page_terms import MOST_CERTAIN, RANKS
 from pagehound.words.query import Clause
 from pagehound.words.rescoring import Evidence
 
 Features = dict[str, Any]
 """Numbers, or arrays of them, by name."""
 
-DEFAULT_MIN_SCORE = 0.25
+DEFAULT_MIN_SCORE = 0.3
+RUN_TOGETHER = 0.32
+"""The least score of `amount` in `totalamount`. The letters are there, and only the person who
+asks knows whether a compound will do, so this one figure is chosen and not fitted."""
 
-_ORDERS = np.arange(1 << 12)
+# What is left over beside a match may be a neighbouring word, unless it is one of these affixes.
+_BEGINNING = re.compile("com|con|dis|inter|mis|pre|pro|sub|trans")
+_ENDING = re.compile(
+    ".{0,3}(able|al|ally|an[ct]e?|ary|ate|ed|en[ct]e?|er|es|ful|ic|ing|ion|ist|ity|ive|less|ly"
+    "|ness|or|ory|ous|ship|ung|ure)s?"
+)
 
-# fmt: off
+_ORDERS = np.arange((len(RANKS) + 1) << DOUBT_BITS)
+
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
-    "reading": {"bias": 4.0, "doubt": -0.2},
+    "reading": {
+        "bias": 4.22,
+        "doubt": -0.04,
+        "great doubt": -0.23,
+        "repunctuated": -0.66,
+        "part": -1.73,
+    },
     "lexicon": {"bias": 4.0, "doubt": -0.2, "position": -2.0},
-    "candidate": {"bias": 2.0, "edits": -1.0, "edit share": -5.0, "cuts": -1.0},
-    "whole": {"bias": 2.0, "ratio": 0.4},
-    "inside": {"bias": 0.0, "ratio": 0.4},
+    "candidate": {
+        "bias": 1.09,
+        "edits": -0.14,
+        "edit share": -13.76,
+        "wrong": 0.37,
+        "cuts": -3.99,
+        "wrong and cut": -0.23,
+        "split": -0.65,
+        "certain and wrong": -0.24,
+        "listed": 4.23,
+        "wrong number": -0.6,
+    },
+    "whole": {
+        "bias": -1.79,
+        "length": 2.64,
+        "ratio": 0.28,
+        "root ratio": 0.92,
+        "edit share": -0.99,
+        "wrong": 0.14,
+        "gaps": -1.74,
+        "doubt": 0.18,
+        "wrong and cut": -1.28,
+    },
+    "inside": {
+        "bias": -0.75,
+        "length": -0.29,
+        "ratio": 0.4,
+        "root ratio": -0.2,
+        "edit share": -5.0,
+        "wrong": 1.08,
+        "gaps": 0.2,
+        "both ends": -2.35,
+        "parting": 0.58,
+        "spacing": 0.81,
+        "changes kind": 1.73,
+        "root token ratio": 0.93,
+    },
 }
-# fmt: on
 
 
 def probability(model: str, features: Features) -> Any:
@@ -43,19 +92,19 @@ def probability(model: str, features: Features) -> Any:
 @cache
 def literal_scores(model: str, open_ended: bool) -> NDArray[np.float64]:
     """The score for each order of a key, in the best readings or in the reduced lexicons."""
-    return np.asarray(probability(model, literal_features(_ORDERS, open_ended=open_ended)))
+    return np.asarray(probability(model, literal_features(_ORDERS, open_ended)))
 
 
-def literal_features(orders: NDArray[np.int64], *, open_ended: bool) -> Features:
+def literal_features(orders: NDArray[np.int64], open_ended: bool) -> Features:
     kinds = orders >> DOUBT_BITS
-    positions = kinds & ((1 << RANK_SHIFT) - 1)
+    sizes, positions = np.array(RANKS)[kinds - 1].T
     return {
         "bias": 1.0,
         "doubt": orders & MOST_CERTAIN,
         "great doubt": np.maximum((orders & MOST_CERTAIN) - 11, 0),
         "repunctuated": kinds >= REPUNCTUATED,
         "part": (kinds == PART) & (not open_ended),
-        "size": np.log(np.maximum(kinds >> RANK_SHIFT, 1)),
+        "size": np.log(sizes),
         "position": np.log1p(positions),
     }
 
@@ -77,40 +126,42 @@ def candidate_features(clause: Clause, candidates: NDArray[np.void]) -> Features
     }
 
 
+def evidence_score(clause: Clause, evidence: Evidence) -> float:
+    score = float(probability(*evidence_features(clause, evidence)))
+    return max(score, RUN_TOGETHER) if _is_run_together(evidence) else score
+
+
 def evidence_features(clause: Clause, evidence: Evidence) -> tuple[str, Features]:
     """The model that applies, and its features."""
     e = evidence
-    cuts = (e.before > 0) + (e.after > 0)
+    rests = [rest for rest in (e.before, e.after) if rest]
     wrong = e.edits > 0
     shared = {
         "bias": 1.0,
-        "length": log(min(e.length, 16)),
+        # The longer a word, the fewer others are near it. That does not hold for numbers.
+        "length": log(min(e.length, 4 if e.other_number else 12)),
         "ratio": max(e.ratio, -40),
         "root ratio": -(max(-e.ratio, 0) ** 0.5),
         "edit share": e.edits / e.length,
         "wrong": wrong,
         "gaps": min(e.gaps, 3),
     }
-    if not cuts or clause.open_ended:
+    if not rests or clause.open_ended:
         doubt = log(max(-e.reading_likelihood, 1e-3))
-        return "whole", shared | {
-            "doubt": doubt * wrong,
-            "doubt if right": doubt * (not wrong),
-            "joining": max(e.joining, -8),
-            "wrong number": wrong * _digit_share(clause),
-            "wrong and cut": cuts * wrong,
-        }
-    overhang = min(side for side in (e.before, e.after) if side)
+        return "whole", shared | {"doubt": doubt * wrong, "wrong and cut": len(rests) * wrong}
     return "inside", shared | {
-        "root token ratio": -(max(-e.token_ratio, 0) ** 0.5),
-        "both ends": cuts == 2,
-        "start": e.before > 0,
-        "overhang of one": overhang == 1,
-        "long overhang": overhang >= 4,
-        "parting": max(e.parting, -9),
+        "both ends": len(rests) == 2,
+        "parting": max(e.parting, -6) + 6,
         "spacing": min(e.spacing, 2),
         "changes kind": e.changes_kind,
+        "root token ratio": -(min(max(-e.token_ratio, 0), 10) ** 0.5),
     }
+
+
+def _is_run_together(e: Evidence) -> bool:
+    rests = [len(rest) for rest in (e.before, e.after) if rest]
+    affixed = _BEGINNING.fullmatch(e.before) or _ENDING.fullmatch(e.after)
+    return e.length >= 5 and min(rests, default=0) >= 3 and not (e.edits or e.gaps or affixed)
 
 
 def _digit_share(clause: Clause) -> float:

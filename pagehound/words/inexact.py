@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.calibration import candidate_features, evidence_features, probability
+from pagehound.words.calibration import candidate_features, evidence_score, probability
 from pagehound.words.literal import (
     DOUBT_BITS,
     ORDER_SHIFT,
@@ -15,7 +15,7 @@ from pagehound.words.literal import (
     lexicon_matches,
     rows_of,
 )
-from pagehound.words.literal_ranking import Matches
+from pagehound.words.literal_ranking import Matches, longest_first
 from pagehound.words.near import CANDIDATE, EDIT, GAP, near_candidates
 from pagehound.words.packing import PackedPage
 from pagehound.words.page_terms import MOST_CERTAIN, POSITION_BITS
@@ -29,8 +29,10 @@ MAX_RESCORED = 100
 Pages = Callable[[Iterable[int]], Mapping[int, PackedPage]]
 """Fetches those of some rows that still exist."""
 
-_MARGIN = 8
-"""A lattice seldom makes a candidate more than this many times as likely as the index thought."""
+_MARGIN = 16
+"""A lattice seldom makes a misreading more than this many times as likely as the index thought."""
+_LONG_SHOTS = 16
+"""Misreadings under half of `min_score` are rescored only to make up this number."""
 
 
 class Judged(NamedTuple):
@@ -57,27 +59,23 @@ def judge_places(
     matches: Matches, scopes: Sequence[Scope], pages: Pages, min_score: float
 ) -> list[Judged]:
     """For a query of one clause."""
-    candidates, priors = shortlist(matches, scopes, min_score)
-    kept, taken = list[int](), set[int]()
-    for index, candidate in enumerate(candidates[: 4 * MAX_RESCORED][["place", "tokens"]].tolist()):
-        # Two alignments of one spot may start a token apart.
-        places = range(candidate[0], sum(candidate))
-        if len(kept) < MAX_RESCORED and taken.isdisjoint(places):
-            kept.append(index)
-            taken.update(places)
-    chosen = guesses(matches.clause, candidates[kept], priors[kept])
+    candidates, priors = apart(*shortlist(matches, scopes, min_score))
+    wanted = (2 * priors >= min_score) | (candidates["cost"] < EDIT)
+    wanted[:_LONG_SHOTS] = True
+    chosen = guesses(matches.clause, candidates[wanted], priors[wanted])
     return [hit for hit in _rescore(chosen, pages) if hit.score >= min_score]
 
 
 def judge_pages(
-    matches: Sequence[Matches], scopes: Sequence[Scope], pages: Pages, min_score: float
+    clauses: Sequence[Clause], scopes: Sequence[Scope], pages: Pages, min_score: float
 ) -> list[Judged]:
     """For several clauses: each one's best match on pages that have them all, one way or another.
 
     The rarest clause goes first, so that the bounded search for the next is spent on few pages.
     """
     found = []
-    for each in sorted(matches, key=lambda each: len(each.keys)):
+    for clause in longest_first(clauses):
+        each = Matches(clause, scopes, min_score)
         candidates, priors = shortlist(each, narrowed(scopes, ~each.rows), min_score)
         rows, best = np.unique(rows_of(candidates["place"]), return_index=True)
         chances = each.rows.astype(np.float64)
@@ -115,13 +113,27 @@ def shortlist(
     spaced = _from_keys(matches.found[split], len(clause.text), GAP)
     candidates = np.concatenate([near, in_lexicons, spaced])
     priors = probability("candidate", candidate_features(clause, candidates))
-    kept = np.flatnonzero(priors * _MARGIN >= min_score)
+    kept = np.flatnonzero((priors * _MARGIN >= min_score) | (candidates["cost"] < EDIT))
     literal = np.sort(matches.found[~split] & PLACE)
     starts = candidates["place"][kept]
     overlapping = starts - len(clause.breaks), starts + candidates["tokens"][kept]
     kept = kept[np.equal(*literal.searchsorted(overlapping))]
     kept = kept[np.lexsort((candidates["place"][kept], -priors[kept]))]
     kept = kept[np.sort(np.unique(candidates["place"][kept], return_index=True)[1])]
+    return candidates[kept], priors[kept]
+
+
+def apart(
+    candidates: NDArray[np.void], priors: NDArray[np.float64]
+) -> tuple[NDArray[np.void], NDArray[np.float64]]:
+    """The best that do not overlap: two alignments of one spot may start a token apart."""
+    kept, taken = list[int](), set[int]()
+    for index, (place, tokens) in enumerate(
+        candidates[: 4 * MAX_RESCORED][["place", "tokens"]].tolist()
+    ):
+        if len(kept) < MAX_RESCORED and taken.isdisjoint(range(place, place + tokens)):
+            kept.append(index)
+            taken.update(range(place, place + tokens))
     return candidates[kept], priors[kept]
 
 
@@ -139,8 +151,8 @@ def _rescore(chosen: Sequence[Judged], pages: Pages) -> list[Judged]:
     judged = []
     for guess in chosen:
         if passage := guess.passage(fetched):
-            score = probability(*evidence_features(guess.clause, weigh(guess.clause, passage)))
-            judged.append(guess._replace(score=float(score)))
+            score = evidence_score(guess.clause, weigh(guess.clause, passage))
+            judged.append(guess._replace(score=score))
     return judged
 
 

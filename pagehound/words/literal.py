@@ -15,8 +15,8 @@ from pagehound.words.page_terms import (
     STARTS_WORD,
 )
 from pagehound.words.query import Clause
-from pagehound.words.segment import RANK_BITS, Scope, Segment
-from pagehound.words.term_index import letters_of
+from pagehound.words.segment import NEXT_LETTER, RANK, RANK_SHIFT, TOKEN_SHIFT, Scope, Segment
+from pagehound.words.term_index import Integers, Letters
 
 ORDER_SHIFT = 50
 PLACE = (1 << ORDER_SHIFT) - 1
@@ -32,17 +32,20 @@ def rows_of(keys: NDArray[np.int64]) -> NDArray[np.int64]:
     return (keys & PLACE) >> POSITION_BITS
 
 
-def reading_matches(clause: Clause, scope: Scope) -> NDArray[np.int64]:
-    """The runs of tokens that spell the clause."""
+def reading_matches(
+    clause: Clause, scope: Scope, after: int = -1, enough: int = PLACE
+) -> NDArray[np.int64]:
+    """The runs of tokens that spell the clause: at least the first `enough` past `after`."""
     segment, text = scope.segment, clause.text
-    terms, shifts = _anchors(clause, segment)
+    anchors = _anchors(clause, segment)
+    terms = anchors[:, 2]
     keys = np.empty((segment.offsets[terms + 1] - segment.offsets[terms]).sum(), np.int64)
-    breaks = np.zeros(len(text), np.bool_)
-    breaks[clause.breaks] = True
-    wanted = letters_of(text), breaks, len(clause.breaks), clause.prefix
+    breaks = np.zeros(len(text) + 1, np.bool_)
+    breaks[[0, *clause.breaks, -1]] = True
+    wanted = segment.terms.spell(text), breaks, len(clause.breaks), clause.prefix, after, enough
     pages = segment.rows, segment.starts, scope.pages
     stream = segment.tokens, segment.marks, segment.terms.letters, segment.terms.bounds
-    postings = terms, shifts, segment.offsets, segment.postings
+    postings = anchors, segment.offsets, segment.postings
     return keys[: _follow_runs(*wanted, *postings, *pages, *stream, keys)]
 
 
@@ -56,44 +59,45 @@ def lexicon_matches(clause: Clause, scope: Scope) -> NDArray[np.int64]:
         following = _next_words(tokens, segment)
         _, mine, theirs = np.intersect1d(following, first, return_indices=True)
         first, ranks = tokens[mine], np.maximum(word_ranks[mine], ranks[theirs])
+    if not len(first):
+        return np.empty(0, np.int64)
     kept = scope.pages[segment.pages_of(first)]
     first, ranks = first[kept], ranks[kept]
     doubts = MOST_CERTAIN - (segment.marks[first] >> CERTAINTY_SHIFT)
     return (ranks.astype(np.int64) << DOUBT_BITS | doubts) << ORDER_SHIFT | segment.places(first)
 
 
-def _anchors(clause: Clause, segment: Segment) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Terms, and where each starts in the clause, such that every match has exactly one of them.
+def _anchors(clause: Clause, segment: Segment) -> Integers:
+    """(n, 3): `start, stop, term` in the clause, such that every match has exactly one of them.
 
-    They are the terms that cover one character: that for which they have the fewest postings.
+    They are the terms that cover one character: that for which they cost least to follow up.
     """
-    text = clause.text
-    starts, stops, terms = segment.terms.pieces(text).T
+    length, pieces = len(clause.text), segment.terms.pieces(clause.text)
+    starts, stops, terms = pieces.T
     if clause.prefix:
-        shorter = terms[(starts == 0) & (stops < len(text))]
-        terms = np.concatenate([shorter, segment.terms.containing(f"\n{text}")])
-        return terms, np.zeros_like(terms)
-    counts = segment.offsets[terms + 1] - segment.offsets[terms]
-    steps = np.bincount(starts, counts, len(text) + 1) - np.bincount(stops, counts, len(text) + 1)
-    rarest = steps[:-1].cumsum().argmin()
-    covering = (starts <= rarest) & (rarest < stops)
-    return terms[covering], starts[covering]
+        terms = segment.terms.starting(clause.text)
+        sizes = segment.terms.bounds[terms + 1] - segment.terms.bounds[terms] - 1
+        longer = np.column_stack([np.zeros_like(terms), sizes, terms])
+        return np.vstack([pieces[(starts == 0) & (stops < length)], longer])
+    costs = (segment.offsets[terms + 1] - segment.offsets[terms]) / np.where(stops < length, 10, 1)
+    steps = np.bincount(starts, costs, length + 1) - np.bincount(stops, costs, length + 1)
+    cheapest = steps[:-1].cumsum().argmin()
+    return pieces[(starts <= cheapest) & (cheapest < stops)]
 
 
-def _holders(
-    text: str, segment: Segment, *, prefix: bool
-) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+def _holders(text: str, segment: Segment, *, prefix: bool) -> tuple[Integers, Integers]:
     """The first tokens of the words with `text` in their reduced lexicon, and its rank there."""
-    postings = segment.postings_of(segment.terms.containing(f"\n{text}" + "\n" * (not prefix)))
-    postings = postings[postings.astype(np.uint8) != 0]
+    terms = segment.terms.starting(text) if prefix else segment.terms.equal(text)
+    postings = segment.postings_of(terms)
+    postings = postings[postings >> RANK_SHIFT & RANK != 0]
     if prefix:
         # Several terms of one lexicon may start alike. The best of them stands for the word.
         postings = np.sort(postings)
-        postings = postings[np.diff(postings >> RANK_BITS, prepend=-1) != 0]
-    return postings >> RANK_BITS, postings & ((1 << RANK_BITS) - 1)
+        postings = postings[np.diff(postings >> TOKEN_SHIFT, prepend=-1) != 0]
+    return postings >> TOKEN_SHIFT, postings >> RANK_SHIFT & RANK
 
 
-def _next_words(tokens: NDArray[np.int32], segment: Segment) -> NDArray[np.int32]:
+def _next_words(tokens: Integers, segment: Segment) -> Integers:
     """The first token of the next word with letters or digits, or -1 at the end of a page."""
     following, stops = tokens + 1, segment.starts[segment.pages_of(tokens) + 1]
     moving = np.arange(len(tokens))
@@ -107,7 +111,7 @@ def _next_words(tokens: NDArray[np.int32], segment: Segment) -> NDArray[np.int32
 
 
 @jit
-def page_of(token: int, starts: NDArray[np.int32], page: int) -> int:
+def page_of(token: int, starts: Integers, page: int) -> int:
     """The page that holds a token, given one that is not beyond it."""
     step = 1
     while step:
@@ -121,37 +125,45 @@ def page_of(token: int, starts: NDArray[np.int32], page: int) -> int:
 
 @jit
 def _follow_runs(
-    text: NDArray[np.int32],
+    text: Letters,
     breaks: NDArray[np.bool_],
     typed_breaks: int,
     prefix: bool,
-    terms: NDArray[np.int32],
-    shifts: NDArray[np.int32],
-    offsets: NDArray[np.int32],
-    postings: NDArray[np.int32],
+    after: int,
+    enough: int,
+    anchors: Integers,
+    offsets: Integers,
+    postings: Integers,
     rows: NDArray[np.int64],
-    starts: NDArray[np.int32],
+    starts: Integers,
     allowed: NDArray[np.bool_],
-    tokens: NDArray[np.int32],
+    tokens: Integers,
     marks: NDArray[np.uint8],
-    letters: NDArray[np.int32],
-    bounds: NDArray[np.int32],
+    letters: Letters,
+    bounds: Integers,
     keys: NDArray[np.int64],
 ) -> int:
-    """From each anchor, step back to where the text would start, and read on from there."""
+    """From each anchor, step back to where the text would start, and read on from there.
+
+    Postings come by row, so once a term has given `enough` of the best order that it could give,
+    the rest of them would only follow.
+    """
     count = 0
-    for a in range(len(terms)):
-        page, previous = np.int64(0), -1
-        for p in range(offsets[terms[a]], offsets[terms[a] + 1]):
-            anchor = postings[p] >> RANK_BITS
-            if tokens[anchor] != terms[a] or anchor == previous:
+    for a in range(len(anchors)):
+        start, stop, term = anchors[a, 0], anchors[a, 1], anchors[a, 2]
+        best = (
+            PART if stop > len(text) else WHOLE if breaks[start] and breaks[stop] else REPUNCTUATED
+        )
+        page, previous, unbeaten = np.int64(0), -1, 0
+        for p in range(offsets[term], offsets[term + 1]):
+            if stop < len(text) and (postings[p] ^ text[stop]) & NEXT_LETTER:
                 continue
-            previous = anchor
+            anchor = postings[p] >> TOKEN_SHIFT
             if anchor >= starts[page + 1]:
                 page = page_of(anchor, starts, page)
-            if not allowed[page]:
+            if not allowed[page] or tokens[anchor] != term or anchor == previous:
                 continue
-            first, done = anchor, np.int64(shifts[a])
+            first, done, previous = anchor, np.int64(start), anchor
             while done > 0 and first > starts[page]:
                 first -= 1
                 done -= bounds[tokens[first] + 1] - bounds[tokens[first]] - 1
@@ -188,5 +200,8 @@ def _follow_runs(
                 kind = REPUNCTUATED
             place = rows[page] << POSITION_BITS | (first - starts[page])
             keys[count] = (kind << DOUBT_BITS | doubt) << ORDER_SHIFT | place
+            unbeaten += kind == best and doubt == 0 and keys[count] > after
             count += 1
+            if unbeaten == enough:
+                break
     return count

@@ -17,12 +17,13 @@ from pagehound.words.literal import (
     reading_matches,
     rows_of,
 )
+from pagehound.words.page_terms import POSITION_BITS
 from pagehound.words.query import Clause
-from pagehound.words.segment import Scope
+from pagehound.words.segment import Scope, narrowed
 
 Keys = NDArray[np.int64]
 
-_REPEAT = 1 << 12
+_REPEAT = 1 << 8
 """With several clauses, this is added to the order of all but each one's best match on a page."""
 _NONE = np.iinfo(np.int64).max
 
@@ -37,13 +38,24 @@ class Matches:
     """One clause's literal matches."""
 
     def __init__(
-        self, clause: Clause, scopes: Sequence[Scope], min_score: float, *, lexicon: bool = False
+        self,
+        clause: Clause,
+        scopes: Sequence[Scope],
+        min_score: float,
+        *,
+        lexicon: bool = False,
+        after: int = -1,
+        enough: int = PLACE,
     ) -> None:
+        """If there are more than `enough` past the key `after`, later ones may be left out."""
         self.clause = clause
         self.scores = literal_scores("lexicon" if lexicon else "reading", clause.open_ended)
         """By order."""
-        lookup = lexicon_matches if lexicon else reading_matches
-        self.found = np.concatenate([np.empty(0, np.int64), *(lookup(clause, s) for s in scopes)])
+        found = (
+            lexicon_matches(clause, s) if lexicon else reading_matches(clause, s, after, enough)
+            for s in scopes
+        )
+        self.found = np.concatenate([np.empty(0, np.int64), *found])
         self.keys = self.found
         """Those that are hits: they reach `min_score`, and need no lattice to judge them."""
         orders = len(self.scores) if lexicon else SPLIT << DOUBT_BITS
@@ -51,13 +63,12 @@ class Matches:
             self.keys = self.keys[self.keys < orders << ORDER_SHIFT]
         if self.scores[:orders].min() < min_score:
             self.keys = self.keys[self.scores[self.keys >> ORDER_SHIFT] >= min_score]
-        self._scopes = scopes
+        self._row_count = max((scope.segment.row_count for scope in scopes), default=0)
 
     @cached_property
     def best(self) -> Keys:
         """By row, the least key."""
-        rows = max((int(scope.segment.rows.max()) + 1 for scope in self._scopes), default=0)
-        best = np.full(rows, _NONE)
+        best = np.full(self._row_count, _NONE)
         np.minimum.at(best, rows_of(self.keys), self.keys)
         return best
 
@@ -74,19 +85,33 @@ class Matches:
         ]
 
 
-def complete_rows(matches: Sequence[Matches]) -> NDArray[np.bool_]:
-    return reduce(np.logical_and, (each.rows for each in matches))
+def clause_matches(
+    clauses: Sequence[Clause], scopes: Sequence[Scope], min_score: float, *, lexicon: bool
+) -> tuple[list[Matches], NDArray[np.bool_]]:
+    """Each clause's matches, and by row whether a page has them all."""
+    matches, complete = [], np.zeros(0, np.bool_)
+    for clause in longest_first(clauses):
+        matches.append(Matches(clause, scopes, min_score, lexicon=lexicon))
+        scopes = narrowed(scopes, complete := matches[-1].rows)
+    return matches, complete
 
 
-def first_hits(matches: Sequence[Matches], count: int, after: int) -> list[Ranked]:
+def longest_first(clauses: Sequence[Clause]) -> list[Clause]:
+    """Long clauses are rare, and leave few pages on which to look for the common ones."""
+    return sorted(clauses, key=lambda clause: -len(clause.text))
+
+
+def page_hits(
+    matches: Sequence[Matches], complete: NDArray[np.bool_], count: int, after: int
+) -> list[Ranked]:
     """A page is as good as its weakest clause, and gives each clause's best match side by side."""
-    if len(matches) == 1:
-        return matches[0].first(count, after)
-    complete = complete_rows(matches)
-    page_orders = reduce(np.maximum, (each.best for each in matches)) >> ORDER_SHIFT
+    if not complete.any():
+        return []
+    bests = (each.best[: len(complete)] for each in matches)
+    page_orders = reduce(np.maximum, bests) >> ORDER_SHIFT
     hits = []
     for index, each in enumerate(matches):
-        keys = each.keys[complete[rows_of(each.keys)]]
+        keys = each.keys[np.append(complete, False).take(rows_of(each.keys), mode="clip")]
         # `inv* invoice` finds one word twice. Only clauses that start alike can start together.
         for earlier in matches[:index]:
             texts = sorted([each.clause.text, earlier.clause.text])
@@ -96,7 +121,7 @@ def first_hits(matches: Sequence[Matches], count: int, after: int) -> list[Ranke
         orders = np.maximum(page_orders[rows], keys >> ORDER_SHIFT)
         orders += _REPEAT * (keys != each.best[rows])
         for key in _least(orders << ORDER_SHIFT | keys & PLACE, count, after):
-            row = rows_of(np.array(key))
+            row = (key & PLACE) >> POSITION_BITS
             score = min(other.score(int(other.best[row])) for other in matches)
             if key >> ORDER_SHIFT >= _REPEAT:
                 score = min(score, each.score(key))

@@ -9,7 +9,7 @@ from pagehound.errors import BadQuery
 from pagehound.words.calibration import DEFAULT_MIN_SCORE
 from pagehound.words.inexact import MAX_RESCORED, Judged, Pages, judge_pages, judge_places
 from pagehound.words.literal import PLACE
-from pagehound.words.literal_ranking import Matches, complete_rows, first_hits
+from pagehound.words.literal_ranking import Matches, clause_matches, page_hits
 from pagehound.words.packing import PackedPage, pack_page
 from pagehound.words.page_terms import PageTerms
 from pagehound.words.page_text import PageText
@@ -50,10 +50,20 @@ def find(
     if min_score is None:
         min_score = DEFAULT_MIN_SCORE if match == "auto" else 0.0
     lexicon = match == "lexicon"
-    matches = [Matches(clause, scopes, min_score, lexicon=lexicon) for clause in query.clauses]
+    last = min(after, (1 << 63) - 1)
+    if len(query.clauses) == 1:
+        [clause] = query.clauses
+        matches = [
+            Matches(clause, scopes, min_score, lexicon=lexicon, after=last, enough=limit + 1)
+        ]
+        literal = matches[0].first(limit + 1, last)
+    else:
+        matches, complete = clause_matches(query.clauses, scopes, min_score, lexicon=lexicon)
+        literal = page_hits(matches, complete, limit + 1, last)
+        scopes = narrowed(scopes, ~complete, beyond=True)
     ranked = [
         (key, Judged(score, key & PLACE, clause, 0, 0 if lexicon else len(clause.text)))
-        for key, score, clause in first_hits(matches, limit + 1, min(after, (1 << 63) - 1))
+        for key, score, clause in literal
     ]
     fetched: dict[int, PackedPage] = {}
 
@@ -79,8 +89,7 @@ def _inexact_hits(
     if len(matches) == 1:
         hits = judge_places(matches[0], scopes, pages, min_score)
     else:
-        scopes = narrowed(scopes, ~complete_rows(matches))
-        hits = judge_pages(matches, scopes, pages, min_score)
+        hits = judge_pages(query.clauses, scopes, pages, min_score)
     variants = []
     for clause, odds in query.variants:
         for key, score, _ in Matches(clause, scopes, min_score / odds).first(MAX_RESCORED):

@@ -13,10 +13,10 @@ from pagehound.jit import jit
 from pagehound.words.literal import page_of
 from pagehound.words.page_terms import CERTAINTY_SHIFT, SPACED
 from pagehound.words.query import Clause
-from pagehound.words.segment import RANK_BITS, Scope
-from pagehound.words.term_index import letters_of
+from pagehound.words.segment import TOKEN_SHIFT, Scope
+from pagehound.words.term_index import Integers, Letters
 
-_FIELDS = "place", "skip", "length", "tokens", "cost", "certainty", "listed"
+_FIELDS = "place", "skip", "length", "cost", "tokens", "certainty", "listed"
 CANDIDATE = np.dtype([(name, np.int64) for name in _FIELDS])
 """`length` characters, from `skip` into the first of `tokens` at `place`; or if that is 0, the
 whole word. `listed` says that the clause is in the word's reduced lexicon."""
@@ -26,9 +26,9 @@ EDIT, CUT, GAP = 16, 5, 2
 
 _SHORTEST = 3
 """Nearly everything is one edit from a shorter clause."""
-_CELLS = 600_000
+_CELLS = 200_000
 """Of alignment tables, for one clause over all segments."""
-_PLACES_A_TERM = 100
+_LEAST_PLACES = 25
 _START_BITS = 16
 _INSIDE, _BETWEEN_TOKENS, _BETWEEN_WORDS = range(3)
 
@@ -40,30 +40,25 @@ def near_candidates(clause: Clause, scopes: Sequence[Scope]) -> NDArray[np.void]
     places = _CELLS // (3 * length * max(length, 8))
     sizes = [np.diff(scope.segment.starts)[scope.pages].sum() for scope in scopes]
     found = [
-        _in_segment(clause, scope, size, int(places * size / sum(sizes)) + _PLACES_A_TERM // 4)
+        _in_segment(clause, scope, size, int(places * size / sum(sizes)) + _LEAST_PLACES)
         for scope, size in zip(scopes, sizes, strict=True)
         if size
     ]
-    return np.concatenate([np.empty(0, CANDIDATE), *found])
+    return np.vstack([np.empty((0, len(_FIELDS)), np.int64), *found]).view(CANDIDATE)[:, 0]
 
 
-def _in_segment(clause: Clause, scope: Scope, size: int, limit: int) -> NDArray[np.void]:
+def _in_segment(clause: Clause, scope: Scope, size: int, limit: int) -> NDArray[np.int64]:
     segment, text = scope.segment, clause.text
-    inside, among = segment.terms.containing(text), None
+    among = None
     if size * 8 < len(segment.tokens):
         # Under a narrow filter the nearest terms are mostly on other pages.
         among = np.zeros(len(segment.terms), np.bool_)
         among[segment.tokens[np.repeat(scope.pages, np.diff(segment.starts))]] = True
-        inside = inside[among[inside]]
-    lengths = segment.terms.bounds[inside + 1] - segment.terms.bounds[inside] - 1
-    # Those as long as the text are the text, and are literal matches.
-    inside = inside[np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == len(text)) :]]
-    alike = segment.terms.alike(text, limit, among)
-    alike = alike[~np.isin(alike, inside, kind="sort")] if len(inside) else alike
+    inside, alike = segment.terms.near(text, limit, among)
 
     breaks = np.zeros(len(text) + 1, np.bool_)
     breaks[clause.breaks] = True
-    wanted = letters_of(text), breaks, clause.prefix
+    wanted = segment.terms.spell(text), breaks, clause.prefix
     stream = segment.tokens, segment.marks, segment.terms.letters, segment.terms.bounds
     work = np.empty((3, 4 * len(text) + 256), np.int64), np.empty(len(text) + 1, np.int64)
     anchors = np.empty((2 * limit, 2), np.int64)
@@ -74,31 +69,29 @@ def _in_segment(clause: Clause, scope: Scope, size: int, limit: int) -> NDArray[
     _align(*wanted, anchors[:count], segment.starts, *stream, *work, spans)
 
     spans = spans[(spans[:, 3] < EDIT * (len(text) // 2 + 1)) & (spans[:, 2] > 0)]
-    found = np.zeros(len(spans), CANDIDATE)
-    first, found["skip"], found["length"], found["cost"], found["tokens"] = spans.T
-    found["place"] = segment.places(first)
-    found["certainty"] = segment.marks[first] >> CERTAINTY_SHIFT
-    return found
+    first = spans[:, 0]
+    certainties = segment.marks[first] >> CERTAINTY_SHIFT
+    return np.column_stack([segment.places(first), spans[:, 1:], certainties, 0 * first])
 
 
 @jit
 def _pick_anchors(
-    terms: NDArray[np.int32],
-    offsets: NDArray[np.int32],
-    postings: NDArray[np.int32],
-    starts: NDArray[np.int32],
+    terms: Integers,
+    offsets: Integers,
+    postings: Integers,
+    starts: Integers,
     allowed: NDArray[np.bool_],
     anchors: NDArray[np.int64],
 ) -> int:
     """Fill `anchors` with token and page. No term may take more than its share."""
     count = 0
-    share = len(anchors) // 8 + 1 if len(anchors) < 8 * _PLACES_A_TERM else _PLACES_A_TERM
+    share = len(anchors) // 8 + 1
     for t in range(len(terms)):
         page, enough = np.int64(0), count + share
         for p in range(offsets[terms[t]], offsets[terms[t] + 1]):
             if count == enough or count == len(anchors):
                 break
-            token = postings[p] >> RANK_BITS
+            token = postings[p] >> TOKEN_SHIFT
             page = page_of(token, starts, page)
             if allowed[page]:
                 anchors[count, 0], anchors[count, 1] = token, page
@@ -108,18 +101,18 @@ def _pick_anchors(
 
 @jit
 def _align(
-    text: NDArray[np.int32],
+    text: Letters,
     breaks: NDArray[np.bool_],
     prefix: bool,
     anchors: NDArray[np.int64],
-    starts: NDArray[np.int32],
-    tokens: NDArray[np.int32],
+    starts: Integers,
+    tokens: Integers,
     marks: NDArray[np.uint8],
-    letters: NDArray[np.int32],
-    bounds: NDArray[np.int32],
+    letters: Letters,
+    bounds: Integers,
     context: NDArray[np.int64],
     column: NDArray[np.int64],
-    spans: NDArray[np.int32],
+    spans: Integers,
 ) -> None:
     """For each anchor, the cheapest stretch that touches it: token, skip, length, cost, tokens.
 

@@ -1,8 +1,8 @@
 """A page's words and lattices as they are stored, readable a few words at a time.
 
-A record is a little-endian CRC-32 and then the MessagePack array `_Record`. Its columns are
+A record is a little-endian CRC-32 and then the MessagePack array `Record`. Its columns are
 compressed apart, with Zstandard, since they differ in kind and a search seldom needs them all.
-Everything comes back as it went in, but for the rounding of probabilities.
+Everything comes back as it went in, but that probabilities are rounded and the least left out.
 """
 
 import zlib
@@ -19,15 +19,17 @@ from pagehound.words.lattice import Lattice
 from pagehound.words.page_terms import word_tokens
 from pagehound.words.page_text import Box, Line, PageText, Word
 
-# A probability p is stored as the byte 24 * sqrt(-ln p): finest near 1, where most of them are.
-_STEPS = 24
+# A probability p is stored as the byte 16 * sqrt(-ln p): finest near 1, where most of them are.
+_STEPS = 16
 PROBABILITIES = np.exp(-np.square(np.arange(256) / _STEPS)).astype(np.float32)
 
+_LEAST = 38
+"""0.35%. Less likely entries would be a third of the record, and hardly ever decide a match."""
+
 _WORD, _TERM = "\x1e", "\x1f"
-_BYTE_VALUES = 256 ** np.arange(4)
 
 
-class _Record(msgspec.Struct, array_like=True):
+class Record(msgspec.Struct, array_like=True):
     rotation: int
     confidence: float
     lines: bytes
@@ -50,63 +52,69 @@ class _Record(msgspec.Struct, array_like=True):
     probabilities: bytes
     """A byte for each entry."""
 
+    def to_bytes(self) -> bytes:
+        body = msgspec.msgpack.encode(self)
+        return zlib.crc32(body).to_bytes(4, "little") + body
 
-_decode = msgspec.msgpack.Decoder(_Record).decode
+    @staticmethod
+    def from_bytes(data: bytes) -> "Record":
+        body = memoryview(data)[4:]
+        if not body or zlib.crc32(body) != int.from_bytes(data[:4], "little"):
+            raise ValueError("A stored page is damaged. Restore a backup, or upload it again.")
+        return msgspec.msgpack.decode(body, type=Record)
 
 
 def pack_page(text: PageText) -> bytes:
     words = [word for line in text.lines for word in line.words]
-    lattices = [line.lattice for line in text.lines]
+    lattices = [_pruned(line.lattice) for line in text.lines]
     counts = _joined([np.diff(lattice.starts) for lattice in lattices])
     if counts.max(initial=0) > 255:
         raise ValueError("A lattice frame has more than 255 entries.")
     symbols = _joined([lattice.symbols for lattice in lattices]).astype("<u4").tobytes()
-    sizes = [(len(line.words), len(line.lattice), len(line.lattice.symbols)) for line in text.lines]
+    sizes = [
+        (len(line.words), len(lattice), len(lattice.symbols))
+        for line, lattice in zip(text.lines, lattices, strict=True)
+    ]
     tokens = [word_tokens(word.text) for word in words]
     lexicons = (
         "".join(_TERM + term * (term != own) for term in word.reduced_lexicon)
         for word, own in zip(words, map("".join, tokens), strict=True)
     )
-    record = _Record(
+    record = Record(
         int(text.rotation),
         float(text.confidence),
         _pack_integers(np.array(sizes).T),
-        _pack_text("".join(word.text.replace(_WORD, " ") + _WORD for word in words)),
-        _pack_text("".join(lexicon + _WORD for lexicon in lexicons)),
+        pack_text("".join(word.text.replace(_WORD, " ") + _WORD for word in words)),
+        pack_text("".join(lexicon + _WORD for lexicon in lexicons)),
         _pack_integers(list(map(len, tokens))),
         _compress(_rounded(np.array([word.confidence for word in words])).tobytes()),
         _pack_integers(_steps(words)),
         _compress(counts.astype(np.uint8).tobytes()),
-        _pack_text(symbols.decode("utf-32-le", "surrogatepass")),
+        pack_text(symbols.decode("utf-32-le", "surrogatepass")),
         _compress(_rounded(_joined([lattice.probabilities for lattice in lattices])).tobytes()),
     )
-    body = msgspec.msgpack.encode(record)
-    return zlib.crc32(body).to_bytes(4, "little") + body
+    return record.to_bytes()
 
 
 class PackedPage:
     """A record, unpacked only as far as it is asked. Words are numbered through the page."""
 
     def __init__(self, data: bytes) -> None:
-        body = memoryview(data)[4:]
-        if not body or zlib.crc32(body) != int.from_bytes(data[:4], "little"):
-            raise ValueError("A stored page is damaged. Restore a backup, or upload it again.")
-        self._record = _decode(body)
+        self._record = Record.from_bytes(data)
         self.rotation = self._record.rotation
         ends = _unpack_integers(self._record.lines).reshape(3, -1).cumsum(axis=1).tolist()
         self._first_words, self._first_frames, self._first_entries = ([0, *end] for end in ends)
-        self._texts = _unpack_text(self._record.texts).split(_WORD)[:-1]
+        self._texts = unpack_text(self._record.texts).split(_WORD)[:-1]
 
     def __len__(self) -> int:
         return len(self._texts)
 
     @cached_property
-    def _running(self) -> NDArray[np.int64]:
-        """(3, words, 2): x0 and x1; y0 and y1; the start and stop of the frames."""
-        steps = _unpack_integers(self._record.places).reshape(3, 2, -1)
-        running = (steps[:, 0] + steps[:, 1]).cumsum(axis=1)
-        running[1] = steps[1, 0].cumsum() + steps[1, 1]
-        return np.stack([running - steps[:, 1], running], axis=2)
+    def _sums(self) -> NDArray[np.int64]:
+        """(6, words + 1): the running sums of `Record.places`, from 0."""
+        sums = np.zeros((6, len(self) + 1), np.int64)
+        _unpack_integers(self._record.places).reshape(6, -1).cumsum(axis=1, out=sums[:, 1:])
+        return sums
 
     @cached_property
     def _token_ends(self) -> NDArray[np.int64]:
@@ -116,7 +124,7 @@ class PackedPage:
     def _entries(self) -> tuple[bytes, str, bytes]:
         return (
             imagecodecs.zstd_decode(self._record.counts),
-            _unpack_text(self._record.symbols),
+            unpack_text(self._record.symbols),
             imagecodecs.zstd_decode(self._record.probabilities),
         )
 
@@ -129,12 +137,12 @@ class PackedPage:
         return self._texts[word]
 
     def box(self, word: int) -> Box:
-        (x0, x1), (y0, y1) = self._running[:2, word].tolist()
-        return x0, y0, x1, y1
+        (_, x), (left, right), (_, y), (top, bottom) = self._sums[:4, word : word + 2].tolist()
+        return x + left, y, x + right, y + bottom - top
 
     def frames(self, word: int) -> tuple[int, int]:
-        start, stop = self._running[2, word].tolist()
-        return start, stop
+        (_, gaps), (start, stop) = self._sums[4:, word : word + 2].tolist()
+        return gaps + start, gaps + stop
 
     def line_of(self, word: int) -> int:
         return bisect_right(self._first_words, word) - 1
@@ -157,7 +165,7 @@ class PackedPage:
         return "\n".join(map(self.line_text, range(len(self._first_words) - 1)))
 
     def unpack(self) -> PageText:
-        lexicons = _unpack_text(self._record.lexicons).split(_WORD)
+        lexicons = unpack_text(self._record.lexicons).split(_WORD)
         confidences = PROBABILITIES[list(imagecodecs.zstd_decode(self._record.confidences))]
         words = [
             Word(
@@ -176,8 +184,15 @@ class PackedPage:
         return PageText(tuple(lines), self.rotation, self._record.confidence)
 
 
+def _pruned(lattice: Lattice) -> Lattice:
+    kept = _rounded(lattice.probabilities) <= _LEAST
+    kept[lattice.starts[:-1]] = True
+    starts = np.append(0, kept.cumsum())[lattice.starts]
+    return Lattice(starts, lattice.symbols[kept], lattice.probabilities[kept])
+
+
 def _steps(words: list[Word]) -> NDArray[np.int64]:
-    """(3, 2, words): see `_Record.places`."""
+    """(3, 2, words): see `Record.places`."""
     places = np.array([(*word.box, *word.frames) for word in words], np.int64).reshape(-1, 6).T
     starts, stops = places[[0, 1, 4]], places[[2, 3, 5]]
     gaps = starts.copy()
@@ -189,20 +204,20 @@ def _joined(arrays: list[NDArray[np.generic]]) -> NDArray[np.float64]:
     return np.concatenate([np.empty(0), *arrays])
 
 
-def _rounded(probabilities: NDArray[np.float64]) -> NDArray[np.uint8]:
+def _rounded(probabilities: NDArray[np.floating]) -> NDArray[np.uint8]:
     steps = _STEPS * np.sqrt(-np.log(probabilities.clip(1e-30, 1)))
     return np.rint(steps).astype(np.uint8)
 
 
 def _compress(data: bytes) -> bytes:
-    return bytes(imagecodecs.zstd_encode(data, level=9))
+    return bytes(imagecodecs.zstd_encode(data, level=3))
 
 
-def _pack_text(text: str) -> bytes:
+def pack_text(text: str) -> bytes:
     return _compress(text.encode("utf-8", "surrogatepass"))
 
 
-def _unpack_text(data: bytes) -> str:
+def unpack_text(data: bytes) -> str:
     return str(imagecodecs.zstd_decode(data), "utf-8", "surrogatepass")
 
 
@@ -212,7 +227,7 @@ def _pack_integers(columns: ArrayLike) -> bytes:
     return _compress((values << 1 ^ values >> 31).reshape(-1, 1).view(np.uint8).T.tobytes())
 
 
-def _unpack_integers(data: bytes) -> NDArray[np.int64]:
+def _unpack_integers(data: bytes) -> NDArray[np.int32]:
     planes = np.frombuffer(imagecodecs.zstd_decode(data), np.uint8).reshape(4, -1)
-    values = _BYTE_VALUES @ planes
+    values = planes.T.copy().view("<i4")[:, 0]
     return values >> 1 ^ -(values & 1)

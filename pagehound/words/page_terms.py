@@ -14,6 +14,7 @@ import imagecodecs
 
 from pagehound.errors import TooLarge
 from pagehound.words.page_text import PageText, Word
+from pagehound.words.retrieval import retrieval_rank
 from pagehound.words.tokens import is_unspaced, tokens_of
 
 TOKEN = 1
@@ -25,12 +26,11 @@ CERTAINTY_SHIFT = 4
 """The upper four bits of the marks hold the word's `certainty`."""
 MOST_CERTAIN = 15
 
-RANK_SHIFT = 4
-"""A rank is the reduced lexicon's size << 4 | the term's position in it, or 0 if it is not in."""
+RANKS = [(size, position) for size in range(1, 6) for position in range(size)]
+"""Reduced lexicons' sizes and positions, best first. A rank counts from 1 here; 0 is in none."""
 POSITION_BITS = 20
 """Enough for a token's position on its page."""
 
-_LARGEST_LEXICON = 15
 _HYPHENS = ("-", "\u00ad", "\u2010", "\u2011", "¬")
 
 
@@ -52,7 +52,7 @@ class PageTerms(NamedTuple):
 
     def to_bytes(self) -> bytes:
         plain = b"".join((len(self.marks).to_bytes(4, "little"), *self))
-        return bytes(imagecodecs.zstd_encode(plain, level=9))
+        return bytes(imagecodecs.zstd_encode(plain, level=3))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "PageTerms":
@@ -81,9 +81,11 @@ def _entries(text: PageText) -> Iterator[tuple[str, int, int]]:
 
 
 def _word_entries(word: Word, *, spaced: bool) -> Iterator[tuple[str, int, int]]:
-    lexicon = word.reduced_lexicon[:_LARGEST_LEXICON]
+    lexicon = word.reduced_lexicon[: RANKS[-1][0]]
     ranks = {
-        term: len(lexicon) << RANK_SHIFT | lexicon.index(term) for term in lexicon if term.isalnum()
+        term: 1 + RANKS.index(rank)
+        for term in lexicon
+        if term.isalnum() and (rank := retrieval_rank(term, lexicon))
     }
     marks = TOKEN | certainty(word.confidence) << CERTAINTY_SHIFT
     first, *others = word_tokens(word.text)

@@ -3,13 +3,17 @@
 from math import log
 from typing import NamedTuple
 
-import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from pagehound.words.lattice import BLANK, Lattice
-from pagehound.words.likelihood import FLOOR, Likelihood, fold_symbol
+from pagehound.words.likelihood import Likelihood, fold_symbol
 from pagehound.words.passage import Passage, character_frames
 from pagehound.words.query import Clause
+
+FLOOR = 5e-5
+"""The probability of a symbol that a stored lattice leaves out."""
+
+_NO_DIGITS = dict.fromkeys(b"0123456789")
 
 
 class Evidence(NamedTuple):
@@ -22,10 +26,11 @@ class Evidence(NamedTuple):
     edits: int
     token_ratio: float
     """With the clause in place of the whole tokens that hold them."""
-    token_edits: int
-    before: int
-    """Characters of the first token before the match."""
-    after: int
+    other_number: bool
+    """Whether the edits are all to digits. Any number is as likely to be printed as the next."""
+    before: str
+    """The characters of the first token before the match."""
+    after: str
     parting: float
     """The log-probability of a space or punctuation, at the weaker of the ends inside a token."""
     spacing: float
@@ -34,8 +39,6 @@ class Evidence(NamedTuple):
     """Whether letters meet digits there, or small letters a capital."""
     gaps: int
     """Spaces inside the match that were not typed."""
-    joining: float
-    """The log-probability that those are no spaces."""
 
 
 def weigh(clause: Clause, passage: Passage) -> Evidence:
@@ -45,28 +48,27 @@ def weigh(clause: Clause, passage: Passage) -> Evidence:
         last = stop
     lattice = passage.lattice()
     spellings = [reading[:a] + text + reading[b:] for a, b in ((start, stop), (first, last))]
-    read, matched, whole = Likelihood(lattice).log([reading, *spellings]).tolist()
+    read, matched, whole = Likelihood(lattice, FLOOR).log([reading, *spellings]).tolist()
 
     cuts = [offset for offset, end in ((start, first), (stop, last)) if offset != end]
     parting, spacing, changes_kind = min(_partings(lattice, cuts), default=(0.0, 1.0, False))
     # After a misreading, a typed space is a character off from the one on the page.
     typed = {start + offset + slip for offset in clause.breaks for slip in (-1, 0, 1)}
     gaps = [edge for edge in {*passage.word_edges} - typed if start < edge < stop]
-    joining = sum(log(max(1 - np.exp(p), FLOOR)) for p, _, _ in _partings(lattice, gaps))
+    found = reading[start:stop]
     return Evidence(
         len(text),
         read,
         matched - read,
-        Levenshtein.distance(text, reading[start:stop]),
+        Levenshtein.distance(text, found),
         whole - read,
-        Levenshtein.distance(text, reading[first:last]),
-        start - first,
-        last - stop,
+        text != found and text.translate(_NO_DIGITS) == found.translate(_NO_DIGITS),
+        reading[first:start],
+        reading[stop:last],
         parting,
         spacing,
         changes_kind,
         len(gaps),
-        joining,
     )
 
 

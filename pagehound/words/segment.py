@@ -7,34 +7,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.words.page_terms import POSITION_BITS, TOKEN, PageTerms
-from pagehound.words.term_index import TermIndex, group
+from pagehound.words.term_index import group, index_terms
 
 SEGMENT_ENTRIES = 2_000_000
 """A segment is closed at this size, which bounds the time and memory of building one."""
 
-RANK_BITS = 8
+TOKEN_SHIFT, RANK_SHIFT = 9, 5
+RANK, NEXT_LETTER = 15, 31
+"""A posting is token << 9 | lexicon rank << 5 | the low bits of the letter after the token.
+
+That letter rules out most runs of tokens without a visit to the text, which would miss the cache.
+"""
 
 
 class Segment:
-    """Never changed once built. Tokens are numbered through all of its pages."""
+    """Never changed once built. Tokens are numbered through its pages, which come by row."""
 
     def __init__(self, pages: Sequence[tuple[int, PageTerms]]) -> None:
         rows, records = zip(*pages, strict=True)
         marks, ranks, terms = (b"".join(column) for column in zip(*records, strict=True))
-        self.terms, numbers = TermIndex.of(terms.decode(), len(marks))
         is_token = (np.frombuffer(marks, np.uint8) & TOKEN).view(np.bool_)
+        self.terms, numbers = index_terms(terms.decode(), is_token)
         tokens_before = np.zeros(len(marks) + 1, np.int32)
         np.cumsum(is_token, out=tokens_before[1:])
-        postings = (tokens_before[1:] - 1) << RANK_BITS | np.frombuffer(ranks, np.uint8)
-
         self.rows = np.array(rows, np.int64)
+        self.row_count = max(rows) + 1
         self.starts = tokens_before[np.cumsum([0, *(len(record.marks) for record in records)])]
         """The first token of each page, and then the number of tokens."""
         self.tokens = numbers[is_token]
         """The term of each token: the pages' text, against which a match is followed up."""
         self.marks = np.frombuffer(marks, np.uint8)[is_token]
+        postings = (tokens_before[1:] - 1) << TOKEN_SHIFT
+        postings |= np.frombuffer(ranks, np.uint8).astype(np.int32) << RANK_SHIFT
+        postings[is_token] |= self._next_letters() & NEXT_LETTER
         self.offsets, self.postings = group(numbers, postings, len(self.terms))
-        """A posting is token << 8 | lexicon rank. Those of a term are in the order of the text."""
+        """The postings of a term are in the order of the text."""
+
+    def _next_letters(self) -> NDArray[np.uint16]:
+        letters = self.terms.letters[self.terms.bounds[:-1] + 1][self.tokens]
+        # The empty tokens of punctuation are passed over.
+        initials = np.append(letters[letters != 0], np.uint16(0))
+        return initials[np.cumsum(letters != 0, dtype=np.int32)]
 
     def __len__(self) -> int:
         return len(self.postings)
@@ -72,8 +85,10 @@ def build_segments(pages: Iterable[tuple[int, PageTerms]]) -> Iterator[Scope]:
         yield Scope(Segment(batch), np.ones(len(batch), np.bool_))
 
 
-def narrowed(scopes: Iterable[Scope], allowed: NDArray[np.bool_]) -> list[Scope]:
-    """Keep the pages whose row is `allowed`; one beyond its end is not."""
-    padded = np.append(allowed, False)
+def narrowed(
+    scopes: Iterable[Scope], allowed: NDArray[np.bool_], *, beyond: bool = False
+) -> list[Scope]:
+    """Keep the pages whose row is `allowed`. `beyond` goes for the rows past its end."""
+    padded = np.append(allowed, beyond)
     kept = (Scope(s, pages & padded.take(s.rows, mode="clip")) for s, pages in scopes)
     return [scope for scope in kept if scope.pages.any()]

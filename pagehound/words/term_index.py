@@ -1,97 +1,126 @@
 """Distinct terms, found whole by a hash table and in part by their character bigrams."""
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
 from pagehound.words.code_points import code_points
 
-END = ord("\n")
-"""Stands before and after every term, so that bigrams tell how it starts and ends."""
+Integers = NDArray[np.int32]
+Letters = NDArray[np.uint16]
+"""Characters, numbered by one index's own alphabet."""
+
+_END, _UNKNOWN = 0, 1
+"""`_END` stands before and after every term, so that bigrams tell how it starts and ends."""
 
 _GRAMS = 1 << 14
 _GRAM_FACTOR = 131
 _HASH_FACTOR = 0x2C9277B5
 
 
-def letters_of(text: str) -> NDArray[np.int32]:
-    return code_points(text).astype(np.int32)
-
-
-def group(
-    keys: NDArray[np.int32], values: NDArray[np.int32], count: int
-) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+def group(keys: Integers, values: Integers, count: int) -> tuple[Integers, Integers]:
     """Offsets and values, with those of key `k` at `offsets[k]:offsets[k + 1]`, in their order."""
     offsets, grouped = np.zeros(count + 2, np.int32), np.empty_like(values)
     _counting_sort(keys, values, offsets, grouped)
     return offsets[:-1], grouped
 
 
+def index_terms(terms: str, read: NDArray[np.bool_]) -> tuple["TermIndex", Integers]:
+    """From terms that each end in a newline: their index, and the number that each has in it.
+
+    `read` tells the tokens of best readings from mere alternatives.
+    """
+    points = code_points(f"\n{terms}")
+    seen = np.zeros(points.max() + 1, np.bool_)
+    seen[points] = True
+    numbering = seen.cumsum().clip(max=0xFFFF).astype(np.uint16)
+    numbering[ord("\n")] = _END
+    alphabet = {chr(point): int(numbering[point]) for point in seen.nonzero()[0].tolist()}
+    letters = numbering[points]
+    _, bounds, numbers = _intern(letters, len(read))
+    ever_read = np.zeros(len(bounds) - 1, np.bool_)
+    ever_read[numbers[read]] = True
+    return TermIndex(alphabet, letters[: bounds[-1] + 1].copy(), ever_read), numbers
+
+
 class TermIndex:
     """Term `t` is `letters[bounds[t] + 1 : bounds[t + 1]]`."""
 
-    def __init__(self, letters: NDArray[np.int32], count: int) -> None:
+    def __init__(self, alphabet: dict[str, int], letters: Letters, read: NDArray[np.bool_]) -> None:
+        self.alphabet = alphabet
         self.letters = letters
-        self._table, self.bounds, _ = _intern(letters, count)
+        self._table, self.bounds, _ = _intern(letters, len(read))
         lengths = np.diff(self.bounds)
-        owners = np.repeat(np.arange(count, dtype=np.int32), lengths)
-        self._gram_offsets, self._gram_terms = group(_bigrams(letters), owners, _GRAMS)
         self._longest = int(lengths.max(initial=0))
-        seen = np.zeros(letters.max() + 1, np.bool_)
-        seen[letters] = True
-        self.characters = frozenset(map(chr, np.flatnonzero(seen).tolist())) - {chr(END)}
-
-    @classmethod
-    def of(cls, terms: str, count: int) -> tuple[Self, NDArray[np.int32]]:
-        """From `count` terms, each ended by a newline: the index, and the number of each."""
-        letters = letters_of(f"\n{terms}")
-        _, bounds, numbers = _intern(letters, count)
-        return cls(letters[: bounds[-1] + 1].copy(), len(bounds) - 1), numbers
+        # An alternative is only ever looked up whole or by prefix, so one bigram does for it.
+        listed = np.repeat(read, lengths)
+        listed[self.bounds[:-1]] = True
+        owners = np.repeat(np.arange(len(read), dtype=np.int32), lengths)[listed]
+        self._gram_offsets, self._gram_terms = group(_bigrams(letters)[listed], owners, _GRAMS)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
-    def pieces(self, text: str) -> NDArray[np.int32]:
+    def spell(self, text: str) -> Letters:
+        return np.array([self.alphabet.get(character, _UNKNOWN) for character in text], np.uint16)
+
+    def pieces(self, text: str) -> Integers:
         """(n, 3): `start, stop, term` for each stretch of `text` that is a term."""
         found = np.empty((len(text) * min(len(text), self._longest), 3), np.int32)
         index = self._table, self.letters, self.bounds
-        return found[: _find_pieces(letters_of(text), self._longest, *index, found)]
+        return found[: _find_pieces(self.spell(text), self._longest, *index, found)]
 
-    def containing(self, text: str) -> NDArray[np.int32]:
-        """The terms that hold `text`: two characters or more, with newlines to tie it to an end."""
-        wanted = letters_of(text)
-        grams = _bigrams(wanted)
-        rarest = grams[np.argmin(self._gram_offsets[grams + 1] - self._gram_offsets[grams])]
-        terms = self._gram_terms[self._gram_offsets[rarest] : self._gram_offsets[rarest + 1]].copy()
-        return terms[: _keep_containing(wanted, self.letters, self.bounds, terms)]
+    def equal(self, text: str) -> Integers:
+        """The term that is `text`, or none."""
+        return np.array(
+            [term for start, stop, term in self.pieces(text).tolist() if stop - start == len(text)],
+            np.int32,
+        )
 
-    def alike(self, text: str, limit: int, among: NDArray[np.bool_] | None) -> NDArray[np.int32]:
-        """The terms that share most bigrams with `text`, best first."""
-        grams = np.unique(_bigrams(letters_of(f"\n{text}\n")))
-        found = np.empty(len(self) + 1, np.int64)
-        # Where terms are many, those that share a single bigram could never make the cut.
-        least = 1 if len(self) < 32 * limit else 2 if len(grams) < 7 else 3
+    def starting(self, text: str) -> Integers:
+        wanted = self.spell(f"\n{text}")
+        [gram] = _bigrams(wanted[:2])
+        terms = self._gram_terms[self._gram_offsets[gram] : self._gram_offsets[gram + 1]]
+        return self._holding(wanted, terms.copy())
+
+    def near(
+        self, text: str, limit: int, among: NDArray[np.bool_] | None
+    ) -> tuple[Integers, Integers]:
+        """Read terms that hold `text` and more; and the others that share most of its bigrams.
+
+        Both come nearest first. `text` has two characters or more.
+        """
+        wanted = self.spell(f"\n{text}\n")
+        bigrams = _bigrams(wanted).tolist()
+        grams, inner = np.array(list(set(bigrams)), np.int32), len(set(bigrams[1:-1]))
+        # Where terms are many, those that share only a bigram or two could never make the cut.
+        least = 1 if len(self) < 64 * limit else min(inner, 2 if len(grams) < 6 else 3)
+        shared, found = np.zeros(len(self), np.int16), np.empty(len(self) + 1, np.int64)
         lists = self._gram_offsets, self._gram_terms
-        shared = np.zeros(len(self), np.int16)
         found = found[: _count_shared(grams, *lists, self.bounds, least, shared, found)]
         if among is not None:
             found = found[among[found.astype(np.int32)]]
+        terms = found.astype(np.int32)
+        inside = self._holding(wanted[1:-1], terms[shared[terms] >= inner])
         if len(found) > limit:
             found = np.partition(found, limit)[:limit]
-        return np.sort(found).astype(np.int32)
+        alike = np.sort(found).astype(np.int32)
+        shared[inside] = 0
+        lengths = self.bounds[inside + 1] - self.bounds[inside] - 1
+        order = np.lexsort((inside, lengths))[np.count_nonzero(lengths == len(text)) :]
+        return inside[order], alike[shared[alike] > 0]
+
+    def _holding(self, wanted: Letters, terms: Integers) -> Integers:
+        return terms[: _keep_holding(wanted, self.letters, self.bounds, terms)]
 
 
-def _bigrams(letters: NDArray[np.int32]) -> NDArray[np.int32]:
-    return (letters[:-1] * _GRAM_FACTOR + letters[1:]) & (_GRAMS - 1)
+def _bigrams(letters: Letters) -> Integers:
+    return (letters[:-1].astype(np.int32) * _GRAM_FACTOR + letters[1:]) & (_GRAMS - 1)
 
 
-def _intern(
-    letters: NDArray[np.int32], count: int
-) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
+def _intern(letters: Letters, count: int) -> tuple[Integers, Integers, Integers]:
     """Move the distinct terms to the front of `letters`: their table, bounds, and all numbers."""
-    table = np.zeros(2 << (count * 3 // 4).bit_length(), np.int32)
+    table = np.zeros(2 << (count * 5 // 8).bit_length(), np.int32)
     bounds, numbers = np.zeros(count + 1, np.int32), np.empty(count, np.int32)
     distinct = _fill_table(letters, table, bounds, numbers)
     return table, bounds[: distinct + 1], numbers
@@ -99,20 +128,20 @@ def _intern(
 
 @jit
 def _fill_table(
-    letters: NDArray[np.int32],
-    table: NDArray[np.int32],
-    bounds: NDArray[np.int32],
-    numbers: NDArray[np.int32],
+    letters: Letters,
+    table: Integers,
+    bounds: Integers,
+    numbers: Integers,
 ) -> int:
     """Open addressing. A slot holds its term's number plus one."""
     distinct, at = 0, 1
     for entry in range(len(numbers)):
         free, size, hashed = bounds[distinct] + 1, 0, 0
-        while letters[at + size] != END:
+        while letters[at + size] != _END:
             letters[free + size] = letters[at + size]
             hashed = (hashed + letters[at + size]) * _HASH_FACTOR
             size += 1
-        letters[free + size] = END
+        letters[free + size] = _END
         at += size + 1
         slot = (hashed ^ hashed >> 27) & (len(table) - 1)
         while table[slot]:
@@ -131,12 +160,12 @@ def _fill_table(
 
 @jit
 def _find_pieces(
-    text: NDArray[np.int32],
+    text: Letters,
     longest: int,
-    table: NDArray[np.int32],
-    letters: NDArray[np.int32],
-    bounds: NDArray[np.int32],
-    found: NDArray[np.int32],
+    table: Integers,
+    letters: Letters,
+    bounds: Integers,
+    found: Integers,
 ) -> int:
     count = 0
     for first in range(len(text)):
@@ -150,7 +179,7 @@ def _find_pieces(
                 start, same = bounds[term] + 1, 0
                 while same < size and letters[start + same] == text[first + same]:
                     same += 1
-                if same == size and letters[start + size] == END:
+                if same == size and letters[start + size] == _END:
                     found[count, 0], found[count, 1], found[count, 2] = first, first + size, term
                     count += 1
                     break
@@ -160,10 +189,10 @@ def _find_pieces(
 
 @jit
 def _counting_sort(
-    keys: NDArray[np.int32],
-    values: NDArray[np.int32],
-    offsets: NDArray[np.int32],
-    grouped: NDArray[np.int32],
+    keys: Integers,
+    values: Integers,
+    offsets: Integers,
+    grouped: Integers,
 ) -> None:
     for i in range(len(keys)):
         offsets[keys[i] + 2] += 1
@@ -175,11 +204,11 @@ def _counting_sort(
 
 
 @jit
-def _keep_containing(
-    text: NDArray[np.int32],
-    letters: NDArray[np.int32],
-    bounds: NDArray[np.int32],
-    terms: NDArray[np.int32],
+def _keep_holding(
+    text: Letters,
+    letters: Letters,
+    bounds: Integers,
+    terms: Integers,
 ) -> int:
     kept, previous = 0, -1
     for i in range(len(terms)):
@@ -200,10 +229,10 @@ def _keep_containing(
 
 @jit
 def _count_shared(
-    grams: NDArray[np.int32],
-    offsets: NDArray[np.int32],
-    terms: NDArray[np.int32],
-    bounds: NDArray[np.int32],
+    grams: Integers,
+    offsets: Integers,
+    terms: Integers,
+    bounds: Integers,
     least: int,
     shared: NDArray[np.int16],
     found: NDArray[np.int64],

@@ -1,0 +1,125 @@
+"""Millions of words in the stored format, quickly: real pages with other words written in.
+
+A page that was really read is a template, and keeps its boxes, frames, probabilities, rival
+characters and reduced lexicons' shapes. Each run of letters becomes an English word of that length,
+drawn by Zipf's law; digits are drawn at random; and a character is misread as often as the network
+doubted the one that it replaces.
+"""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from benchmarks import searching
+from pagehound.words.certainty import characters
+from pagehound.words.folding import fold
+from pagehound.words.packing import Record, pack_page, pack_text, unpack_text
+from pagehound.words.page_terms import PageTerms
+from pagehound.words.reduction import reduce_page
+
+TEMPLATES = 16
+# A template's letters and digits are numbered by Tangut letters, which fold to themselves.
+_FIRST_SLOT, _SLOTS = 0x17000, 6000
+
+
+def vocabulary(data):
+    """{length: (words, length) code points}, the words of FUNSD first, by frequency."""
+    pages = searching.funsd_words(data).values()
+    counts = Counter(label for page in pages for label, _ in page)
+    english = (data / "lexicons" / "english-466k.txt").read_text(encoding="utf-8").lower().split()
+    shuffled = [english[i] for i in np.random.default_rng(0).permutation(len(english))]
+    by_length = defaultdict(list)
+    for word in dict.fromkeys([*(word for word, _ in counts.most_common()), *shuffled]):
+        if word.isascii() and word.isalpha():
+            by_length[len(word)].append(word)
+    return {n: _codes("".join(words)).reshape(-1, n) for n, words in by_length.items()}
+
+
+def stored_pages(data, words):
+    """Yield (page record, terms record, number of words) until there are that many words."""
+    files = list(searching.funsd_words(data))[:: 149 // TEMPLATES][:TEMPLATES]
+    templates = [Template(text) for text in searching.funsd_readings(data, files)]
+    lists, draw = vocabulary(data), np.random.default_rng(0)
+    copies = -(-words // sum(template.words for template in templates))
+    for done in range(0, copies, 500):
+        batches = [t.copies(min(500, copies - done), lists, draw) for t in templates]
+        for pages in zip(*batches, strict=True):
+            yield from pages
+
+
+class Template:
+    def __init__(self, text):
+        self.original, self.doubts = "", []
+        text = reduce_page(text, None)
+        text = replace(text, lines=tuple(map(self._numbered, text.lines)))
+        self.words = sum(len(line.words) for line in text.lines)
+        self.record, self.terms = Record.from_bytes(pack_page(text)), PageTerms.of(text)
+
+    def _numbered(self, line):
+        lattice, words = line.lattice, []
+        symbols = lattice.symbols.copy()
+        for word in line.words:
+            read = characters(lattice.cut(*word.frames))
+            slots = list(word.text)
+            for at, character in enumerate(word.text if read.text == word.text else ""):
+                plain = character.isascii() and character.isalnum()
+                self.original += character if plain else " "
+                self.doubts.append(1 - read.probabilities[at])
+                if plain and len(self.original) <= _SLOTS:
+                    slots[at] = chr(_FIRST_SLOT + len(self.original) - 1)
+                    frames = word.frames[0] + np.arange(read.starts[at], read.stops[at])
+                    symbols[lattice.starts[frames]] = ord(slots[at])
+            self.original += " "
+            self.doubts.append(0)
+            old, new = fold(word.text), fold("".join(slots))
+            lexicon = tuple(
+                Levenshtein.editops(old, term).apply(new, term) for term in word.reduced_lexicon
+            )
+            words.append(replace(word, text="".join(slots), reduced_lexicon=lexicon))
+        return replace(line, words=tuple(words), lattice=replace(lattice, symbols=symbols))
+
+    def copies(self, count, lists, draw):
+        original = _codes(self.original)
+        is_digit = (original >= ord("0")) & (original <= ord("9"))
+        shape = count, len(original)
+        random = np.where(is_digit, draw.integers(48, 58, shape), draw.integers(97, 123, shape))
+        small = random.astype(np.uint32)
+        for run in re.finditer("[A-Za-z]+", self.original):
+            if len(run[0]) in lists:
+                words = lists[len(run[0])]
+                small[:, slice(*run.span())] = words[zipf(len(words), len(run[0]), count, draw)]
+        misread = draw.random(shape) < self.doubts
+        small[misread] = random[misread]
+        cased = small - np.uint32(32) * ((original >= ord("A")) & (original <= ord("Z")))
+        columns = (
+            _written(unpack_text(self.record.texts), cased),
+            _written(unpack_text(self.record.lexicons), small),
+            _written(unpack_text(self.record.symbols), cased),
+            _written(self.terms.terms.decode(), small),
+        )
+        for *texts, terms in zip(*columns, strict=True):
+            packed = dict(zip(("texts", "lexicons", "symbols"), map(pack_text, texts), strict=True))
+            page = msgspec.structs.replace(self.record, **packed).to_bytes()
+            yield page, self.terms._replace(terms=terms.encode()).to_bytes(), self.words
+
+
+def zipf(size, length, count, draw):
+    """Ranks from 0. A few words take most of the short lengths, as `the` and `of` do."""
+    power = 1 - (1.5 if length <= 3 else 1.1)
+    return ((1 + draw.random(count) * ((size + 1) ** power - 1)) ** (1 / power)).astype(int) - 1
+
+
+def _written(template, letters):
+    codes = _codes(template)
+    slots = np.flatnonzero((codes >= _FIRST_SLOT) & (codes < _FIRST_SLOT + _SLOTS))
+    rows = np.tile(codes, (len(letters), 1))
+    rows[:, slots] = letters[:, codes[slots] - _FIRST_SLOT]
+    return [row.tobytes().decode("utf-32-le") for row in rows]
+
+
+def _codes(text):
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
