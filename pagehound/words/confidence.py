@@ -27,8 +27,8 @@ class Calibration(NamedTuple):
 
 
 # Both are fitted by `python -m benchmarks confidence`, which prints them.
-WITH_LEXICON = Calibration(2.24, 0.32, 2.28, 0.29, 0.63, 0.42, -1.01)
-WITHOUT_LEXICON = (0.7, -0.24)
+WITH_LEXICON = Calibration(2.42, 0.32, 1.44, 0.28, 0.49, 0.45, -2.51)
+WITHOUT_LEXICON = (0.63, -0.12)
 """The slope and intercept that take a reading's log-odds to those of its being right."""
 
 _LEAST_DOUBT = 1e-4
