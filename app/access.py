@@ -18,7 +18,9 @@ ROOT = AccessKey("(root)", "full")
 
 _PROTECTED = ("/v1", "/metrics")
 _COLLECTION = re.compile(r"/v1/collections/([^/]*)(.*)", re.DOTALL)
-_QUESTIONS = ("/classify", "/similar", "/search", "/routes/test", "/documents/lookup")
+
+FILE_QUESTIONS = ("/classify", "/similar", "/search", "/routes/test", "/preview")
+"""POSTs under a collection that take a file and change nothing."""
 
 
 def check_origin(settings: Settings, headers: Headers) -> None:
@@ -67,7 +69,8 @@ def authorise(key: AccessKey, method: str, path: str) -> None:
             raise Forbidden(f"The key `{key.name}` does not reach this collection.")
         allowed = {
             "full": True,
-            "read": reading or (method == "POST" and rest in _QUESTIONS),
+            "read": reading
+            or (method == "POST" and rest in (*FILE_QUESTIONS, "/documents/lookup")),
             "upload": (method, rest) == ("POST", "/documents"),
         }[key.access]
     elif path == "/v1/recognize" or (

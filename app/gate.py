@@ -9,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.access import authenticate, authorise, check_origin
+from app.access import FILE_QUESTIONS, authenticate, authorise, check_origin
 from app.metrics import LATENCY
 from app.problems import as_problem
 from pagehound import logs
@@ -24,7 +24,7 @@ MAX_JSON_BYTES = 2 * 2**20
 
 _REQUEST_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _METHODS = ("GET", "HEAD", "PUT", "POST", "PATCH", "DELETE")
-_TAKES_FILES = ("/documents", "/classify", "/similar", "/search", "/routes/test", "/recognize")
+_TAKES_FILES = (*FILE_QUESTIONS, "/documents", "/recognize")
 _HEADERS = {
     "x-content-type-options": "nosniff",
     "cross-origin-resource-policy": "same-origin",

@@ -21,9 +21,11 @@ from app.gate import Gate
 from app.routers import (
     asking,
     collections,
+    console,
     deliveries,
     documents,
     files,
+    groups,
     keys,
     lexicons,
     operations,
@@ -65,6 +67,7 @@ def create_app(**options: Any) -> FastAPI:
     for module in (
         asking,
         words,
+        groups,
         collections,
         uploads,
         documents,
@@ -76,6 +79,7 @@ def create_app(**options: Any) -> FastAPI:
     ):
         app.include_router(module.router, responses=problems.DOCUMENTED, dependencies=bearer)
     app.include_router(operations.router, responses=problems.DOCUMENTED)
+    app.include_router(console.router)
     problems.add_handlers(app)
     app.add_middleware(Gate)
     return app

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, cast
 
 import numpy as np
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
@@ -21,7 +21,7 @@ from app.parameters import (
 )
 from app.waiting import wait_for_documents
 from pagehound.imaging.limits import MAX_PAGES
-from pagehound.service import editing, erasure, stacks
+from pagehound.service import administering, editing, erasure, stacks
 from pagehound.service.filters import document_mask, parse_filter
 from pagehound.service.presenting import Presenter
 from pagehound.service.views import Document, View
@@ -127,6 +127,15 @@ def change_documents(collection: Named, request: Request, changes: BulkChanges) 
     audit(request, changes.ids)
     views = Presenter(collection).documents(records)
     return DocumentList(documents=views, total=len(views), next_cursor=None)
+
+
+@router.post(COLLECTION + "/documents/retry", status_code=202, response_class=Response)
+def retry_unsorted_documents(collection: Named) -> None:
+    """Classify and route again every document that has no class, or that no route took.
+
+    For after teaching, or adding routes. The collection's `pending` count shows the progress.
+    """
+    administering.reconsider(collection)
 
 
 @router.get(DOCUMENT)

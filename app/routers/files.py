@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 from pydantic import Field
 
-from app.parameters import DOCUMENT, Front, Named, Stored
+from app.parameters import COLLECTION, DOCUMENT, Front, Named, OneFile, Stored, as_source
 from pagehound.errors import BadFile, BadInput, Conflict, NotFound
 from pagehound.imaging.excerpts import pdf_of_pages
 from pagehound.service import decoding
@@ -24,6 +24,7 @@ from pagehound.words.page_text import Box, PageText
 router = APIRouter(tags=["Documents"])
 
 PageNumber = Annotated[int, Path(ge=1, description="Counts from 1.")]
+Width = Annotated[int | None, Query(ge=1, le=20_000, description="Pixels across.")]
 
 
 class WordInfo(View):
@@ -81,7 +82,7 @@ def get_page_image(
     front: Front,
     n: PageNumber,
     box: Annotated[str | None, Query(description="A crop.", examples=["120,88,260,121"])] = None,
-    width: Annotated[int | None, Query(ge=1, le=20_000, description="Pixels across.")] = None,
+    width: Width = None,
 ) -> Response:
     """A picture of the page as a viewer shows it, or of the `box` x0,y0,x1,y1 on it."""
     _page_state(collection, document, n)
@@ -91,6 +92,20 @@ def get_page_image(
     return Response(
         picture, headers={"cache-control": "private, max-age=60"}, media_type=media_type
     )
+
+
+@router.post(COLLECTION + "/preview", response_class=Response, responses=_media("image/*"))
+def preview_file(
+    collection: Named,
+    front: Front,
+    file: OneFile,
+    page: Annotated[int, Query(ge=1, description="Counts from 1.")] = 1,
+    width: Width = None,
+) -> Response:
+    """A picture of a page of a file, since browsers show no TIFF. Nothing is stored."""
+    with as_source(file) as source:
+        picture, media_type = front.files.call(decoding.picture_of, source, page - 1, None, width)
+    return Response(picture, media_type=media_type)
 
 
 def _parse_box(text: str) -> Box:

@@ -47,6 +47,12 @@ def delete_collection(store: Store, name: str) -> None:
     store.change_directory(lambda t: Collection.named(store, name).stage_removal(t))
 
 
+def reconsider(collection: Collection) -> None:
+    """Classify and route again every document that has no class, or that no route took."""
+    changes = {"reconsidering": secrets.token_hex(4)}
+    collection.transact(lambda transaction: _stage_settings(transaction, collection, changes))
+
+
 def _stage_settings(
     transaction: Transaction, collection: Collection, changes: dict[str, Any]
 ) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pagehound.classification.classifier import PAGES_CONSULTED, Classifier
 from pagehound.classification.evidence import PageEvidence
 from pagehound.classification.splitting import split_stack
-from pagehound.errors import BadInput, TooLarge
+from pagehound.errors import TooLarge
 from pagehound.metadata import Metadata
 from pagehound.routing.rules import Facts, Outcome, match_routes
 from pagehound.service import decoding
@@ -37,8 +37,7 @@ _PAGES_A_CALL = 8
 def describe_one(sandbox: Sandbox, source: Source, page: int) -> NDArray[np.float32] | None:
     """The descriptor of a page, counted from 1, or None if it is blank."""
     count, results = sandbox.call(decoding.on_pages, decoding.describe, source, [page - 1])
-    if not results:
-        raise BadInput(f"The file has {count} page{'s' * (count > 1)}, so there is no page {page}.")
+    decoding.check_page_number(page, count)
     if isinstance(described := results[0], Exception):
         raise described
     return None if described.layout.blank else described.layout.descriptor

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.errors import BadFile, DecoderFailed, NotFound, TooLarge
+from pagehound.errors import BadFile, BadInput, DecoderFailed, NotFound, TooLarge
 from pagehound.imaging.files import open_pages
 from pagehound.imaging.page import Page
 from pagehound.imaging.pictures import render
@@ -49,6 +49,11 @@ def _reader(model_folder: Path | None) -> "Reader":
     return Reader(model_folder)
 
 
+def check_page_number(page: int, count: int) -> None:
+    if page > count:
+        raise BadInput(f"The file has {count} page{'s' * (count > 1)}, so there is no page {page}.")
+
+
 def count_pages(source: Source) -> int:
     with open_pages(source) as file:
         return len(file)
@@ -61,6 +66,7 @@ def media_type(source: Source) -> str:
 
 def picture_of(source: Source, index: int, box: Box | None, width: int | None) -> tuple[bytes, str]:
     with open_pages(source) as file:
+        check_page_number(index + 1, len(file))
         return render(file.page(index), box=box, width=width)
 
 

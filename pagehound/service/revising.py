@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pagehound.service.editing import stage_reopening
 from pagehound.service.finishing import stage_prediction
 from pagehound.service.indexing import stage_text
-from pagehound.store.collection import Collection
+from pagehound.store.collection import Collection, stage_record
 from pagehound.store.documents import Documents
 from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import DocumentRecord
@@ -77,7 +77,12 @@ def _stage_documents(
         if collection.record.read_text and not document.parent and any(s.unread for s in states):
             stage_reopening(transaction, collection, document)
             reopened.add(document.number)
-        elif (old := document.prediction) and document.parent not in reopened:
+        elif document.parent in reopened:
+            continue
+        elif collection.record.reconsidering and _is_unsorted(document):
+            documents.stage(transaction, document, replace(document, status="queued"))
+            collection.stage_job(transaction, "advance", document.number, 1)
+        elif old := document.prediction:
             sure = not old.stranger and old.confidence >= collection.record.min_confidence
             new = replace(old, label=old.candidates[0][0] if sure and old.candidates else None)
             if new != old:
@@ -88,3 +93,9 @@ def _stage_documents(
         collection.stage_count(transaction, "revising", -len(found))
     else:
         collection.stage_counter(transaction, "revising", 0)
+        stage_record(transaction, replace(collection.record, reconsidering=None))
+
+
+def _is_unsorted(document: DocumentRecord) -> bool:
+    unsorted = document.sorted_as is None or document.review == "no_route"
+    return unsorted and document.kind == "page" and not (document.label or document.parts)

@@ -29,6 +29,8 @@ class _Edition:
 
     def catch_up(self, collection: Collection) -> None:
         position, stale = stale_spans(collection, self._position)
+        if self._position is None and isinstance(self.index, CodeIndex):
+            self.index.reserve(*collection.counters("rows"))
         for span in stale["owners"]:
             owners = Pages(collection).owners.read(span)
             if isinstance(self.index, FloatIndex):

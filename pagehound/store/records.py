@@ -38,11 +38,13 @@ class CollectionRecord(Struct, frozen=True, omit_defaults=True):
     """Names the embedding that a refit is encoding with. New pages get codes of both."""
     embedding_bits: int = 0
     fitted_pages: int = 0
+    reconsidering: str | None = None
+    """A token, while documents without a class are being classified again."""
 
     @property
     def page_settings(self) -> tuple[object, ...]:
         """The settings whose change must be carried to stored documents."""
-        return self.read_text, self.lexicon_version, self.min_confidence
+        return self.read_text, self.lexicon_version, self.min_confidence, self.reconsidering
 
     def route(self, name: str) -> Route | None:
         return next((route for route in self.routes if route.name == name), None)

@@ -1,0 +1,66 @@
+from contextlib import suppress
+
+import numpy as np
+
+from pagehound.imaging.files import open_pages
+from pagehound.layout.describe import describe_page
+from tests.service.pages import page, saved
+from tests.serving import until
+
+
+def traces(service, *needles):
+    """Which of `needles` any file of the data folder, or the log, holds."""
+    found = set()
+    for path in (service.log, *service.folder.rglob("*")):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            content = path.read_bytes()
+            found |= {
+                needle for needle in needles if needle in content or needle in content.lower()
+            }
+    return found
+
+
+def descriptor_bytes(image):
+    with open_pages(saved(image)) as file:
+        return describe_page(file.page(0)).descriptor.astype(np.float16).tobytes()
+
+
+def test_nothing_of_a_deleted_document_stays_in_the_data_folder(mailroom):
+    image = page("order", text="Quixotic zymurgy")
+    kept = mailroom.add(page("order", 1))
+    mailroom.route("all")
+    fields = {"metadata": {"who": "xylophonist"}, "external_id": "ext-wombat"}
+    document = mailroom.add(image, filename="axolotl.png", **fields)
+    mailroom.patch(document, label="narwhal")
+    mailroom.add(page("order", 2))
+    assert mailroom.found("zymurgy") == [document["id"]]
+    words = b"zymurgy", b"xylophonist", b"ext-wombat", b"axolotl"
+    needles = *words, saved(image), descriptor_bytes(image)
+    assert traces(mailroom.service, *needles) == set(needles)
+
+    mailroom.delete(document)
+    assert mailroom.found("zymurgy") == []
+    assert kept["id"] in mailroom.found("kettle")
+    assert document["id"] not in str(mailroom.get("/documents"))
+    assert document["id"] not in str([mailroom.events("all"), mailroom.get("/deliveries")])
+    until(lambda: not traces(mailroom.service, *needles))
+    assert mailroom.add(image, **fields)["duplicate"] is False
+
+
+def test_a_document_that_is_deleted_while_it_is_read_stays_gone(mailroom):
+    content = saved(*(page("order", text=f"Vexillology {number}") for number in range(60)))
+    (document,) = mailroom.send(content, status=202)["documents"]
+    until(lambda: mailroom.again(document)["progress"] > 0)
+    mailroom.delete(document)
+    until(lambda: not traces(mailroom.service, b"vexillology", content))
+    assert set(mailroom.service.settle(mailroom.name).values()) == {0}
+    assert mailroom.found("vexillology") == []
+
+
+def test_a_deleted_collection_leaves_nothing(archive):
+    image = page("stranger", 77)
+    archive.add(image, metadata={"who": "cartographer"})
+    needles = b"cartographer", saved(image), descriptor_bytes(image)
+    assert traces(archive.service, *needles) == set(needles)
+    archive.call("DELETE", status=204)
+    until(lambda: not traces(archive.service, *needles))

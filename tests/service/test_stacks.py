@@ -1,0 +1,62 @@
+import pypdfium2
+
+from tests.service.pages import blank, page
+
+
+def spans(parts):
+    return [(part["first_page"], part["last_page"]) for part in parts]
+
+
+def cut(archive, stack, *ranges, status=200):
+    parts = [{"first_page": first, "last_page": last} for first, last in ranges]
+    return archive.call("PUT", f"/documents/{stack['id']}/parts", status, json={"parts": parts})
+
+
+def test_a_stack_is_cut_classified_and_routed_by_part(archive):
+    archive.teach("invoice", "claim")
+    archive.route("all")
+    pages = page("invoice", 1), blank(), page("invoice", 2), page("claim", 3), blank()
+    segments = archive.ask("/classify", *pages, split="auto")["segments"]
+    stack = archive.add(*pages, split="auto", metadata={"tray": 2})
+    parts = stack["parts"]
+
+    assert spans(parts) == spans(segments) == [(1, 2), (3, 3), (4, 5)]
+    assert [part["prediction"]["label"] for part in parts] == ["invoice", "invoice", "claim"]
+    assert (stack["prediction"], stack["review"]) == (None, None)
+    assert {(p["parent_id"], p["metadata"]["tray"]) for p in parts} == {(stack["id"], 2)}
+    assert [e["data"]["document"]["id"] for e in archive.events("all")] == [p["id"] for p in parts]
+    hit = archive.ask("/similar", pages[3])["hits"][0]
+    assert (hit["document_id"], hit["page"]) == (parts[2]["id"], 1)
+    with pypdfium2.PdfDocument(archive.get(f"/documents/{parts[2]['id']}/file").content) as pdf:
+        assert len(pdf) == 2
+
+
+def test_a_wrong_cut_is_corrected_and_the_rest_kept(archive):
+    stack = archive.add(page("invoice"), page("claim"), page("order"), split="page")
+    first, second, third = stack["parts"]
+    archive.patch(second, label="claim")
+    assert "once, in order" in cut(archive, stack, (1, 1), (3, 3), status=422)["detail"]
+    cut(archive, first, (1, 1), status=409)
+
+    kept, joined = cut(archive, stack, (1, 1), (2, 3))["parts"]
+    assert (kept["id"], joined["status"], joined["label"]) == (first["id"], "ready", "claim")
+    archive.get(f"/documents/{third['id']}", 404)
+    hit = archive.ask("/similar", page("order"))["hits"][0]
+    assert (hit["document_id"], hit["page"]) == (joined["id"], 2)
+    assert archive.get()["counts"]["pages"] == 3
+
+
+def test_a_document_that_was_not_split_can_be_cut(archive):
+    document = archive.add(page("invoice"), page("claim"))
+    assert spans(cut(archive, document, (1, 1), (2, 2))["parts"]) == [(1, 1), (2, 2)]
+    assert archive.get()["counts"]["pages"] == 2
+
+
+def test_a_deleted_part_cannot_be_seen_through_its_stack(archive):
+    stack = archive.add(page("invoice"), page("claim"), split="page")
+    archive.delete(stack["parts"][0])
+    archive.get(f"/documents/{stack['id']}/pages/1/image", 404)
+    archive.get(f"/documents/{stack['id']}/file", 409)
+    assert len(archive.ask("/similar", page("invoice"))["hits"]) == 1
+    archive.delete(stack["parts"][1])
+    assert archive.get()["counts"]["documents"] == 0
