@@ -1,0 +1,26 @@
+// Numbers, times and the API's codes, in words.
+
+export const number = (value) => value.toLocaleString("en");
+
+export const count = (value, noun, plural = `${noun}s`) =>
+  `${number(value)} ${value === 1 ? noun : plural}`;
+
+/** Rounded down, so that 100% is never claimed for less. */
+export const percent = (share) => (share === null ? "–" : `${Math.floor(100 * share + 1e-6)}%`);
+
+const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const moment = (iso) => TIME.format(new Date(iso));
+
+export const baseName = (filename) => filename.split(/[\\/]/).pop() || "Untitled";
+
+export const pageRange = ({ first_page: first, last_page: last }) =>
+  first === last ? `page ${first}` : `pages ${first}–${last}`;
+
+/** For each reason for review, a tag and an explanation. */
+export const REVIEW_REASONS = {
+  unsure: ["Unsure", "No label is likely enough to be given unattended."],
+  unlike_examples: ["Unlike the examples", "It may be a new kind of document."],
+  blank: ["Blank", "Every page seems to be empty."],
+  unreadable_page: ["Unreadable page", "At least one of its pages could not be decoded."],
+  no_route: ["No route", "No route takes it. Add one and accept it again, or dismiss it."],
+};

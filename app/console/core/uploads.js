@@ -1,0 +1,133 @@
+// The queue of files on their way into a collection. It goes on while other views are shown.
+
+import { collectionApi, formOf } from "./api.js";
+import { pause } from "./dom.js";
+
+const SENDERS = 2;
+const BATCH_FILES = 16;
+const BATCH_BYTES = 16e6;
+const WATCHED = 100; // documents asked about in one request
+const BUSY_SECONDS = 5;
+const CLUTTER = /(^|\/)(\.|__MACOSX\/|(thumbs\.db|desktop\.ini)$)/i;
+
+/** An item's `state` goes from waiting by sending and processing to ready, duplicate or failed. */
+class Queue extends EventTarget {
+  items = [];
+  passedOver = 0;
+  senders = 0;
+  #watching = false;
+
+  constructor(name) {
+    super();
+    this.api = collectionApi(name);
+  }
+
+  add(files, { label = "", fromFolder = false, split = "none", kind = "page" } = {}) {
+    for (const { file, path } of files) {
+      if (CLUTTER.test(path)) {
+        this.passedOver++;
+        continue;
+      }
+      const fields = { label: (fromFolder && path.split("/").at(-2)) || label, split, kind };
+      this.items.push({ file, path, fields, state: "waiting", progress: 0 });
+    }
+    this.#start();
+  }
+
+  in = (...states) => this.items.filter((item) => states.includes(item.state));
+
+  retry() {
+    for (const item of this.in("failed")) Object.assign(item, { state: "waiting", progress: 0 });
+    this.#start();
+  }
+
+  /** Drops what is finished or not yet sent. */
+  clear() {
+    this.items = this.in("sending", "processing");
+    this.passedOver = 0;
+    this.#changed();
+  }
+
+  #changed = () => this.dispatchEvent(new Event("change"));
+
+  #start() {
+    for (let free = SENDERS - this.senders; free > 0; free--) this.#sendAll();
+    this.#changed();
+  }
+
+  #nextBatch() {
+    const batch = [];
+    let bytes = 0;
+    for (const item of this.items) {
+      if (item.state !== "waiting") continue;
+      bytes += item.file.size;
+      const alike = JSON.stringify(item.fields) === JSON.stringify((batch[0] ?? item).fields);
+      if (batch.length && (!alike || batch.length === BATCH_FILES || bytes > BATCH_BYTES)) break;
+      item.state = "sending";
+      batch.push(item);
+    }
+    return batch;
+  }
+
+  async #sendAll() {
+    this.senders++;
+    for (let batch; (batch = this.#nextBatch()).length; this.#changed()) await this.#send(batch);
+    this.senders--;
+  }
+
+  async #send(batch) {
+    const update = (changes) => batch.forEach((item) => Object.assign(item, changes));
+    const form = formOf(null, batch[0].fields);
+    for (const { file, path } of batch) form.append("file", file, path);
+    try {
+      const { documents } = await this.api.upload(form, (progress) => {
+        update({ progress });
+        this.#changed();
+      });
+      batch.forEach((item, at) => {
+        item.duplicate = documents[at].duplicate;
+        record(item, documents[at]);
+      });
+      this.#watch();
+    } catch (error) {
+      if (![429, 503].includes(error.status)) return update({ state: "failed", error });
+      await pause(BUSY_SECONDS);
+      update({ state: "waiting", progress: 0 });
+    }
+  }
+
+  async #watch() {
+    if (this.#watching) return;
+    this.#watching = true;
+    for (let items; (items = this.in("processing").slice(0, WATCHED)).length; this.#changed()) {
+      await pause(0.5);
+      const found = await this.api.documents(items.map((item) => item.doc.id)).catch(
+        // The collection's deletion ends the wait, and an outage only prolongs it.
+        (error) => (error.status === 404 ? new Map() : pause(BUSY_SECONDS)),
+      );
+      if (!found) continue;
+      for (const item of items) {
+        record(item, found.get(item.doc.id) ?? { status: "failed", error: "It was deleted." });
+      }
+    }
+    this.#watching = false;
+  }
+}
+
+function record(item, doc) {
+  const done = { ready: item.duplicate ? "duplicate" : "ready", failed: "failed" };
+  const error = doc.error && new Error(doc.error);
+  Object.assign(item, { doc, error, progress: doc.progress, state: done[doc.status] ?? "processing" });
+}
+
+const queues = new Map();
+
+export function uploadsOf({ name, created_at }) {
+  const key = `${name} ${created_at}`;
+  if (!queues.has(key)) queues.set(key, new Queue(name));
+  return queues.get(key);
+}
+
+addEventListener("beforeunload", (event) => {
+  if ([...queues.values()].some((queue) => queue.senders)) event.preventDefault();
+});

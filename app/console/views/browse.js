@@ -1,0 +1,135 @@
+import { go, refresh } from "../core/address.js";
+import { documentPath } from "../core/api.js";
+import { every, fill, h } from "../core/dom.js";
+import { count, number } from "../core/format.js";
+import { uploadsOf } from "../core/uploads.js";
+import { documentCard } from "../parts/cards.js";
+import { onFiles } from "../parts/dropping.js";
+import { action, dialog, notify } from "../parts/feedback.js";
+import { icon } from "../parts/icons.js";
+import { labelName, labelPicker } from "../parts/labels.js";
+import { emptyState, heading, pager } from "../parts/layout.js";
+
+const CARDS = 60;
+const LISTED_LABELS = 25;
+const WATCH_SECONDS = 2;
+
+const SHELVES = new Map([
+  ["unsorted", ["Unsorted", { status: "ready", filter: '{"label":null,"predicted_label":null}' }]],
+  ["review", ["In review", { review: true }]],
+  ["stacks", ["Stacks", { stack: true }]],
+  ["failed", ["Failed", { status: "failed" }]],
+]);
+
+function shelves(view, labels) {
+  const { label, show } = view.params;
+  const link = (text, params, total) => {
+    const current = params.label === label && params.show === show;
+    return h("a", { href: view.href("browse", params), "aria-current": current && "true" },
+      text, total > 0 && h("small", number(total)));
+  };
+  const list = h(".shelf-list");
+  function offer(typed = "") {
+    const found = labels.filter((one) => one.label.toLowerCase().includes(typed.toLowerCase()));
+    fill(list,
+      found.filter((one, at) => at < LISTED_LABELS || one.label === label).map((one) =>
+        link(labelName(one.label), { label: one.label }, one.labelled + one.predicted)),
+      found.length > LISTED_LABELS && h("small.quiet", `and ${number(found.length - LISTED_LABELS)} more`));
+  }
+  offer();
+  const finder = { type: "search", placeholder: "Find a label", "aria-label": "Find a label" };
+  return h("nav.shelves", { "aria-label": "Labels" },
+    link("All", {}),
+    [...SHELVES].map(([key, [text]]) => link(text, { show: key }, view.collection.counts[key])),
+    labels.length > 0 && h("p.section", "Labels"),
+    labels.length > LISTED_LABELS && h("input", { ...finder, oninput: (event) => offer(event.target.value) }),
+    list);
+}
+
+/** What can be done to the ticked documents. It shows while there are any. */
+function selectionBar({ api }, labels, boxes) {
+  const ids = () => boxes.filter((box) => box.checked).map((box) => box.value);
+  const summary = h("strong", { role: "status" });
+  const tick = (checked) => () => {
+    for (const box of boxes) box.checked = checked;
+    bar.update();
+  };
+  const onEach = (verb, change) => async () => {
+    const chosen = ids();
+    try {
+      for (const id of chosen) await change(documentPath(id));
+      notify("good", `${verb} ${count(chosen.length, "document")}.`);
+    } finally {
+      refresh();
+    }
+  };
+  async function choose(label) {
+    const { total } = await api.patch("/documents", { ids: ids(), label });
+    notify("good", `Labelled ${count(total, "document")} “${label}”.`);
+    refresh();
+  }
+  const retry = action(onEach("Classifying", (path) => api.post(`${path}/retry`)));
+  const remove = () =>
+    dialog(`Delete ${count(ids().length, "document")}?`,
+      h("p", "Their files, words and metadata are erased for good."),
+      { button: "Delete for good", danger: true, submit: onEach("Deleted", api.delete) });
+  const bar = h(".selection.row", { hidden: true },
+    summary,
+    h("button.plain", { onclick: tick(true) }, "All"),
+    h("button.plain", { onclick: tick(false) }, "None"),
+    labelPicker(labels.map((one) => one.label), { name: "Label for these", choose }),
+    h("button", { onclick: retry }, "Classify again"),
+    h("button.danger", { onclick: remove }, "Delete"));
+  bar.update = () => {
+    bar.hidden = !ids().length;
+    fill(summary, `${ids().length} selected`);
+  };
+  return bar;
+}
+
+export async function browse(view) {
+  const { api, params, collection, signal } = view;
+  const [shelf, conditions] = SHELVES.get(params.show) ?? [];
+  const list = () => api.get("/documents", {
+    stack: false, ...conditions, sorted_as: params.label, cursor: params.cursor, limit: CARDS,
+  });
+  const [{ labels }, found] = await Promise.all([api.get("/labels"), list()]);
+  const uploading = h("a.button.primary", { href: view.href("upload") }, icon("upload"), "Upload");
+  onFiles(signal, (files) => {
+    uploadsOf(collection).add(files);
+    go(view.href("upload"));
+  });
+
+  const boxes = found.documents.map((doc) =>
+    h("input", { type: "checkbox", value: doc.id, "aria-label": `Select ${doc.filename}` }));
+  const bar = selectionBar(view, labels, boxes);
+  if (collection.counts.pending || !collection.counts.documents) {
+    const look = ({ documents }) => documents.map((doc) => doc.id + doc.status).join();
+    every(WATCH_SECONDS, signal, async () => {
+      const changed = look(await list()) !== look(found);
+      if (changed && bar.hidden && !document.activeElement.matches("input, select")) refresh();
+    });
+  }
+  if (!collection.counts.documents) {
+    return [
+      heading("Documents"),
+      emptyState("upload", "No documents yet", "Drop scans or whole folders anywhere on this page.", uploading),
+    ];
+  }
+
+  const grouping = (!labels.length || params.show === "unsorted") &&
+    h("a.button", { href: view.href("groups") }, icon("groups"), "Label look-alikes together");
+  const cards = found.documents.map((doc, at) => documentCard(view, doc, { corner: boxes[at] }));
+  return [
+    heading(params.label ? h("bdi", params.label) : (shelf ?? "Documents"),
+      `${count(found.total, "document")}, newest first`, grouping, uploading),
+    h(".with-shelves",
+      shelves(view, labels),
+      h(".stack", bar,
+        cards.length
+          ? h("ul.cards", { onchange: bar.update }, cards)
+          : emptyState("check", "Nothing here", "No document is of this kind at present.",
+            h("a.button", { href: view.href("browse") }, "Show all documents")),
+        pager(view, found.next_cursor))),
+  ];
+}

@@ -1,0 +1,58 @@
+import { go, keepFile, keptFile } from "../core/address.js";
+import { formOf } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { exampleCards } from "../parts/cards.js";
+import { chooser, dropZone, onFiles } from "../parts/dropping.js";
+import { notify } from "../parts/feedback.js";
+import { labelPicker } from "../parts/labels.js";
+import { emptyState, field, heading, later, panel, select } from "../parts/layout.js";
+import { preview } from "../parts/pictures.js";
+import { candidateList, evidence, outcome, segmentList } from "../parts/verdict.js";
+import { SPLITS } from "./upload.js";
+
+const EXAMPLES = 4;
+
+export const noExamples = (view) =>
+  emptyState("classify", "No examples yet",
+    "Pagehound learns from documents that you label. One of each kind is enough to start.",
+    h("a.button.primary", { href: view.href("upload") }, "Upload labelled files"),
+    h("a.button", { href: view.href("groups") }, "Label look-alikes together"));
+
+async function answer(view, file, labels) {
+  const { api, params, collection } = view;
+  const result = await api.ask("/classify", formOf(file), { split: params.split });
+  async function choose(label) {
+    await api.upload(formOf(file, { label }), () => {});
+    notify("good", `Stored as an example of “${label}”.`);
+  }
+  return h(".comparison",
+    panel("Your file", preview(api, file, result.rotation), h("p.quiet", h("bdi", file.name))),
+    h(".stack",
+      panel(result.segments.length > 1 ? "The first document" : "Label",
+        outcome(result, collection), candidateList(result), evidence(result)),
+      result.segments.length > 1
+        ? panel("Documents in the stack", segmentList(result))
+        : panel("Keep it as an example", labelPicker(labels, { name: "Its label", button: "Keep", choose }))),
+    panel("Nearest examples", exampleCards(view, result.neighbours.slice(0, EXAMPLES))));
+}
+
+export async function classify(view) {
+  const { params } = view;
+  const labels = await view.api.labels();
+  const lead = "See what a file would be sorted as, and why. Nothing is stored unless you keep it.";
+  if (!labels.length) return [heading("Classify", lead), noExamples(view)];
+
+  const file = keptFile(params.file);
+  const ask = (token) => go(view.href("classify", { file: token, split: split.value }));
+  const take = ([chosen]) => ask(keepFile(chosen.file));
+  const split = select(SPLITS, params.split, { id: "split", onchange: () => ask(params.file) });
+  onFiles(view.signal, take);
+  return [
+    heading("Classify", lead, h(".inline", field("The file is", split)),
+      file && chooser("button.primary", "Try another", take)),
+    file
+      ? later("Classifying…", answer(view, file, labels))
+      : dropZone("Drop or paste a page", "You get its label, the runners-up and the nearest examples.",
+        chooser("button.primary", "Choose a file", take)),
+  ];
+}

@@ -1,0 +1,72 @@
+import { every, fill, h } from "../core/dom.js";
+import { count, moment } from "../core/format.js";
+import { documentLink } from "../parts/cards.js";
+import { action, notify } from "../parts/feedback.js";
+import { emptyState, heading, pager, panel, table, tabs, tag } from "../parts/layout.js";
+
+const ROWS = 50;
+const WATCH_SECONDS = 2;
+const STATUSES = new Map([
+  ["pending", ["warn", "Pending"]],
+  ["delivered", ["good", "Delivered"]],
+  ["failed", ["bad", "Failed"]],
+]);
+
+const answer = ({ status_code, error }) => error ?? (status_code ? `Answered ${status_code}` : "Written");
+
+function attempts({ attempts: all, next_try, stream }) {
+  if (!all.length) return stream ? `Written to the stream ${stream}` : "Not tried yet";
+  return h("details",
+    h("summary", `${answer(all.at(-1))} · ${count(all.length, "attempt")}`),
+    h("ol.quiet", all.map((one) =>
+      h("li", `${moment(one.at)}: ${answer(one)}, in ${Math.round(1000 * one.seconds)} ms`))),
+    next_try && h("p.quiet", `Next try: ${moment(next_try)}`));
+}
+
+export async function deliveries(view) {
+  const { api, params, signal } = view;
+  const place = h(".stack");
+  let drawn;
+
+  function row(delivery, docs) {
+    const doc = docs.get(delivery.document_id);
+    const replay = action(async () => {
+      await api.post(`/deliveries/${delivery.id}/replay`);
+      notify("good", "Sending it again, under the same id.");
+      await load();
+    });
+    return [
+      tag(...STATUSES.get(delivery.status)),
+      doc ? documentLink(view, doc.id, doc.filename) : "Deleted",
+      delivery.route,
+      [h("div", delivery.type), h("small.quiet", delivery.id)],
+      moment(delivery.created_at),
+      attempts(delivery),
+      h("button", { onclick: replay }, "Replay"),
+    ];
+  }
+
+  async function load() {
+    const found = await api.get("/deliveries", { status: params.status, cursor: params.cursor, limit: ROWS });
+    if (JSON.stringify(found) === drawn) return;
+    const docs = await api.documents(found.deliveries.map((one) => one.document_id));
+    drawn = JSON.stringify(found);
+    fill(place,
+      found.deliveries.length
+        ? panel(null, table("Deliveries", ["Status", "Document", "Route", "Event", "Created", "Attempts", "Action"],
+          found.deliveries.map((one) => row(one, docs))))
+        : emptyState("deliveries", `No ${params.status ?? ""} deliveries`,
+          "One is logged here whenever a route takes a document.",
+          h("a.button", { href: view.href("routes") }, "See the routes")),
+      pager(view, found.next_cursor));
+  }
+
+  await load();
+  every(WATCH_SECONDS, signal, async () => place.querySelector("details[open]") || load());
+  const tab = (text, status) => [text, view.href("deliveries", { status }), params.status === status];
+  return [
+    heading("Deliveries", "Every event that a route has sent, newest first.",
+      tabs("Status", [tab("All"), ...[...STATUSES].map(([status, [, text]]) => tab(text, status))])),
+    place,
+  ];
+}
