@@ -18,7 +18,7 @@ _PATIENCE_SECONDS = 10
 
 
 def classify(
-    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files or folders.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE", help="Files or folders.")],
     collection: options.Collection = options.DEFAULT_COLLECTION,
     read: Annotated[
         Literal["auto", "never", "always"],

@@ -25,7 +25,7 @@ _INTERRUPTED = 130
 
 def ingest(
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="PATH...", help="Files and folders.")
+        list[Path] | None, typer.Argument(metavar="PATH", help="Files and folders.")
     ] = None,
     collection: options.Collection = options.DEFAULT_COLLECTION,
     label: Annotated[str | None, typer.Option(help="Make the files examples of this.")] = None,
@@ -48,7 +48,7 @@ def ingest(
     split: options.Split = "none",
     read_text: Annotated[
         bool | None,
-        typer.Option(help="Whether a new collection reads its pages.", show_default="read-text"),
+        typer.Option(help="Whether a new collection reads its pages. It does by default."),
     ] = None,
     wait: Annotated[bool, typer.Option(help="Whether to stay until the files are ready.")] = True,
     watch: Annotated[

@@ -12,7 +12,10 @@ Url = Annotated[
     typer.Option(envvar="PAGEHOUND_URL", help="The server. A key is taken from PAGEHOUND_API_KEY."),
 ]
 Collection = Annotated[
-    str, typer.Option("--collection", "-c", envvar="PAGEHOUND_COLLECTION", help="Its name.")
+    str,
+    typer.Option(
+        "--collection", "-c", envvar="PAGEHOUND_COLLECTION", help="The collection's name."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Filter = Annotated[

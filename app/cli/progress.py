@@ -20,7 +20,8 @@ from app.cli.walking import Item
 
 class _Rate(ProgressColumn):
     def render(self, task: Task) -> Text:
-        speed = task.speed or 0
+        if not (speed := task.speed):
+            return Text()
         return Text(f"{speed:,.1f} files/s" if speed >= 1 else f"{60 * speed:.1f} files/min")
 
 

@@ -18,8 +18,11 @@ from pagehound.errors import BadInput
 
 _DELIMITERS = ",;\t|"
 _FILE_COLUMNS = ("file", "filename", "filepath", "path")
-_NUMBER = re.compile(r"[-+]?\d{1,15}([.,]\d+)?", re.ASCII)
-_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_NUMBER = (
+    r"[-+]?\d{{1,15}}([{mark}]\d+)?([eE][-+]?\d\d?)?"
+    r"|[-+]?[1-9]\d{{0,2}}([{groups}]\d{{3}}){{1,4}}([{mark}]\d+)?"
+)
+_NOTATIONS = ((".", ",' "), (",", ".' "))  # the decimal mark, and what may stand between thousands
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +152,7 @@ class Spreadsheet:
                 values[key] = cell
             else:
                 metadata[self._header[at]] = (
-                    self._number(cell, line) if key in self._numbers else cell
+                    self._number(cell, line) if key in self._numbers else cell.replace("\xa0", " ")
                 )
         file = values.get(self._keys[self._file_column], "").replace("\\", "/")
         if not file or "\0" in file:
@@ -157,13 +160,20 @@ class Spreadsheet:
         return Row(line, file, values.get("label"), values.get("externalid"), metadata)
 
     def _number(self, cell: str, line: int) -> float:
-        if not _NUMBER.fullmatch(cell) or _THOUSANDS_OR_DECIMALS.fullmatch(cell):
+        """Read it with either decimal mark, and insist on one meaning."""
+        text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+        meanings = {
+            float(re.sub(f"[{groups}]", "", text).replace(mark, "."))
+            for mark, groups in _NOTATIONS
+            if re.fullmatch(_NUMBER.format(mark=mark, groups=groups), text, re.ASCII)
+        }
+        if len(meanings) != 1:
+            doubt = "could have thousands or decimals" if meanings else "is not a number"
             raise self._fault(
-                f"`{cell}` is not plainly a number. Format the column without units or thousands "
-                "separators, and with other than three decimals.",
-                line,
+                f"`{cell}` {doubt}. Save the column as bare numbers, such as 1250.50.", line
             )
-        return int(cell) if cell.lstrip("+-").isdigit() else float(cell.replace(",", "."))
+        number = meanings.pop()
+        return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
     def _fault(self, what: str, line: int | None = None) -> BadInput:
         return BadInput(printable(f"{self._path}{f', line {line}' if line else ''}: {what}"))

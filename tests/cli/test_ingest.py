@@ -1,0 +1,139 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.imaging.samples import saved, sheet
+from tests.serving import PAGEHOUND, environment, until
+
+
+def write(folder, *names, first_seed=0):
+    for seed, name in enumerate(names, first_seed):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(saved(sheet(seed), "PNG"))
+
+
+@pytest.fixture
+def stored(service, name):
+    def stored():
+        answer = service.client.get(f"/v1/collections/{name}/documents").json()
+        return {document["filename"]: document for document in answer.get("documents", [])}
+
+    return stored
+
+
+def test_a_folder_is_taught_sorted_and_then_skipped(pagehound, stored, tmp_path, service, name):
+    write(tmp_path / "post", "a new one.png", "bill/1.png", "bill/2.png", "memo/3.png")
+    (tmp_path / "post/Thumbs.db").write_bytes(b"\xd0\xcf")
+    first = pagehound("ingest", "post", "--label-from-folder", "--no-read-text")
+    assert first.returncode == 0
+    assert f"Created the collection `{name}`" in first.stderr
+    assert "4 added" in first.stdout
+    assert service.client.get(f"/v1/collections/{name}").json()["read_text"] is False
+    assert {name: (d["status"], d["label"]) for name, d in stored().items()} == {
+        "post/a new one.png": ("ready", None),
+        "post/bill/1.png": ("ready", "bill"),
+        "post/bill/2.png": ("ready", "bill"),
+        "post/memo/3.png": ("ready", "memo"),
+    }
+    assert stored()["post/a new one.png"]["prediction"]["candidates"]
+
+    (tmp_path / "post/bill/2.png").rename(tmp_path / "post/memo/2.png")
+    write(tmp_path / "post", "memo/4.png", first_seed=9)
+    again = json.loads(pagehound("ingest", "post", "--label-from-folder", "--json").stdout)
+    assert [again[result] for result in ("added", "updated", "skipped", "failed")] == [1, 1, 3, 0]
+    assert stored()["post/bill/2.png"]["label"] == "memo"
+    assert "does not read text" in pagehound("ingest", "post", "--read-text").stderr
+
+
+def test_failures_are_listed_and_stop_nothing(pagehound, stored, tmp_path):
+    write(tmp_path / "in", "a/good.png")
+    (tmp_path / "in/b").mkdir()
+    shutil.copy(tmp_path / "in/a/good.png", tmp_path / "in/b/copy.png")
+    (tmp_path / "in/a/cut.png").write_bytes(saved(sheet(5), "PNG")[:500])
+    (tmp_path / "in/b/empty.pdf").touch()
+    for _ in range(2):
+        result = pagehound("ingest", "in", "--label-from-folder", "--no-read-text")
+        assert result.returncode == 1
+        assert "3 failed" in result.stdout
+        cut, copy, empty = result.stderr.splitlines()[-3:]
+        assert cut.startswith("in/a/cut.png: The PNG file is cut off")
+        assert copy.startswith("in/b/copy.png: It is a copy of in/a/good.png")
+        assert empty.startswith("in/b/empty.pdf: The file is empty")
+    assert stored()["in/a/good.png"]["label"] == "a"
+
+
+def test_labels_and_metadata_from_a_table(pagehound, stored, tmp_path):
+    write(tmp_path, "1.png", "2.png", "unlisted.png")
+    rows = "File;Label;External ID;Sum\r\n1.png;Reçu;A-1;12,50\r\n2.png;;;7\r\n"
+    (tmp_path / "list.csv").write_text(rows, "utf-8-sig")
+    command = "ingest", "--csv", "list.csv", "--csv-number", "sum", "--metadata", '{"box": 7}'
+    assert "2 added" in pagehound(*command, "--no-read-text").stdout
+    assert {
+        name: (d["label"], d["external_id"], d["metadata"]) for name, d in stored().items()
+    } == {
+        "1.png": ("Reçu", "A-1", {"box": 7, "Sum": 12.5}),
+        "2.png": (None, None, {"box": 7, "Sum": 7}),
+    }
+    assert "2 already there" in pagehound(*command).stdout
+    write(tmp_path, "1.png", first_seed=7)
+    assert "other bytes" in pagehound(*command).stderr
+
+
+def test_odd_names_stay_text(pagehound, stored, tmp_path):
+    odd = "[bold red]\x1b]0;owned\x07 :smile: \u202egnp.png"
+    write(tmp_path / "in", odd, os.fsdecode(b"caf\xe9.png"))
+    (tmp_path / "in" / f"{odd}.bad").touch()
+    results = pagehound("ingest", "in", "--no-read-text"), pagehound("similar", f"in/{odd}")
+    assert "in/caf\ufffd.png" in stored()
+    for shown in (results[0].stderr, results[1].stdout):
+        assert "[bold red]" in shown
+        assert ":smile:" in shown
+        assert not set(shown) & set("\x1b\x07\u202e")
+
+
+def started(service, name, folder, *arguments):
+    return subprocess.Popen(
+        [*PAGEHOUND, "ingest", *arguments, "--no-read-text", "--json"],
+        env=environment(url=service.url, collection=name),
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        text=True,
+        # A test run in the background would hand down its deafness to Ctrl+C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+def test_an_interrupted_run_resumes(pagehound, service, name, stored, tmp_path):
+    write(tmp_path / "in", *(f"{number}.png" for number in range(40)))
+    worker = service.child("descriptor")
+    worker.suspend()
+    try:
+        with started(service, name, tmp_path, "in") as process:
+            until(stored)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+    finally:
+        worker.resume()
+    resumed = json.loads(pagehound("ingest", "in", "--json").stdout)
+    assert resumed["skipped"] > 0
+    assert [document["status"] for document in stored().values()] == ["ready"] * 40
+
+
+def test_a_watched_file_is_stored_once_it_is_whole(service, name, stored, tmp_path):
+    (tmp_path / "drop").mkdir()
+    data = saved(sheet(), "PNG")
+    with started(service, name, tmp_path, "drop", "--watch", "--settle", "0") as process:
+        try:
+            for content, result in ((data[:500], "failed"), (data, "added")):
+                (tmp_path / "scan.tmp").write_bytes(content)
+                (tmp_path / "scan.tmp").rename(tmp_path / "drop/scan.png")
+                assert json.loads(process.stdout.readline())["result"] == result
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 0
+    assert {name: d["status"] for name, d in stored().items()} == {"drop/scan.png": "ready"}
+    assert service.settle(name)["documents"] == 1

@@ -1,0 +1,89 @@
+import pytest
+
+from app.cli.spreadsheet import Spreadsheet
+from app.cli.walking import find_files
+from pagehound.errors import BadInput
+from tests.cli.test_walking import make
+
+CLEAN = 'file,label,box,note\na/1.pdf,Reçu,007,"late, again"\nb/2.pdf,,12,\n'
+SEMICOLONS = "file;label;box;note\r\na/1.pdf;Reçu;007;late, again\r\nb/2.pdf;;12;\r\n"
+
+
+def table(folder, content, *arguments):
+    (folder / "labels.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    return Spreadsheet(folder / "labels.csv", *arguments)
+
+
+def described(sheet, found=None):
+    return [(item.name, item.label, item.metadata) for item in sheet.describe(found)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("ç", "c\u0327"),
+        CLEAN.replace("/", "\\"),
+        CLEAN.replace("file,label", " File name , LABEL"),
+        CLEAN.replace("007", '="007"'),
+        SEMICOLONS,
+        "sep=;\r\n" + SEMICOLONS,
+        "Scans, March;;;\r\n;;;\r\n" + SEMICOLONS.replace("\r\n", ";;\r\n") + ";;;\r\n",
+        SEMICOLONS.replace(";", "\t").encode("utf-16"),
+    ],
+    ids=range(11),
+)
+def test_however_it_was_saved(tmp_path, content):
+    assert described(table(tmp_path, content)) == [
+        ("a/1.pdf", "Reçu", {"box": "007", "note": "late, again"}),
+        ("b/2.pdf", None, {"box": "12"}),
+    ]
+
+
+def test_an_old_encoding_is_named_and_not_guessed(tmp_path):
+    with pytest.raises(BadInput, match=r"line 2.*--csv-encoding cp1252"):
+        table(tmp_path, CLEAN.encode("cp1252"))
+    assert table(tmp_path, CLEAN.encode("cp1252"), "cp1252").rows[0].label == "Reçu"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a.pdf,invoice\n", "header row"),
+        ("file,label\na.pdf,Paper, Ink\n", "line 2: `Ink`"),
+        ('file,label\na.pdf,"open\nb.pdf,x\n', "line 2: a quoted value"),
+        ("file,label,Label\n", "two columns"),
+        ("file,label\n,invoice\n", "line 2: the row names no file"),
+        ("file,label\na.pdf,x\n./a.pdf,y\n", "line 3: line 2 says otherwise"),
+        (b"PK\3\4", "workbook"),
+    ],
+)
+def test_faults_are_named_with_their_line(tmp_path, content, message):
+    with pytest.raises(BadInput, match=message):
+        table(tmp_path, content).describe(None)
+
+
+def test_numbers_on_request(tmp_path):
+    sheet = table(
+        tmp_path, "file;Sum\na;12,50\nb;-3\nc;0.125\nd;1.320,5\ne;1,320.5\n", None, ["sum"]
+    )
+    assert [row.metadata["Sum"] for row in sheet.rows] == [12.5, -3, 0.125, 1320.5, 1320.5]
+    with pytest.raises(BadInput, match=r"line 2: `1\.250`"):
+        table(tmp_path, "file;sum\na;1.250\n", None, ["sum"])
+
+
+def test_rows_find_their_files_by_the_end_of_the_path(tmp_path):
+    make(tmp_path, "in/a/1.pdf", "in/b/1.pdf", "in/b/Two.PDF", "in/3.pdf")
+    sheet = table(tmp_path / "in", "file,label\na/1.pdf,x\ntwo.pdf,y\nlost.pdf,z\n")
+    items = sheet.describe(find_files([tmp_path / "in"]))
+    assert [(item.name, item.label, bool(item.fault)) for item in items] == [
+        ("in/3.pdf", None, False),
+        ("in/a/1.pdf", "x", False),
+        ("in/b/1.pdf", None, False),
+        ("in/b/Two.PDF", "y", False),
+        ("lost.pdf", "z", True),
+    ]
+    with pytest.raises(BadInput, match="could be"):
+        table(tmp_path, "file,label\n1.pdf,x\n").describe(find_files([tmp_path / "in"]))
