@@ -77,7 +77,7 @@ def _own_errors() -> Iterator[None]:
 
 class FolderBlobs:
     def __init__(self, root: Path) -> None:
-        self._root = root.resolve()
+        self._root = root.absolute()
         with _own_errors():
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
 
