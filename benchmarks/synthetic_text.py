@@ -10,14 +10,15 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-import msgspec
 import numpy as np
+from msgspec import structs
 from rapidfuzz.distance import Levenshtein
 
 from benchmarks import searching
 from pagehound.words.certainty import characters
+from pagehound.words.column_packing import pack_text, unpack_text
 from pagehound.words.folding import fold
-from pagehound.words.packing import Record, pack_page, pack_text, unpack_text
+from pagehound.words.packing import Record, pack_page
 from pagehound.words.page_terms import PageTerms
 from pagehound.words.reduction import reduce_page
 
@@ -98,13 +99,15 @@ class Template:
         columns = (
             _written(unpack_text(self.record.texts), cased),
             _written(unpack_text(self.record.lexicons), small),
-            _written(unpack_text(self.record.symbols), cased),
+            _written(unpack_text(self.record.lattices.readings), cased),
             _written(self.terms.terms.decode(), small),
         )
         for *texts, terms in zip(*columns, strict=True):
-            packed = dict(zip(("texts", "lexicons", "symbols"), map(pack_text, texts), strict=True))
-            page = msgspec.structs.replace(self.record, **packed).to_bytes()
-            yield page, self.terms._replace(terms=terms.encode()).to_bytes(), self.words
+            texts, lexicons, readings = map(pack_text, texts)
+            lattices = structs.replace(self.record.lattices, readings=readings)
+            page = structs.replace(self.record, texts=texts, lexicons=lexicons, lattices=lattices)
+            postings = self.terms._replace(terms=terms.encode())
+            yield page.to_bytes(), postings.to_bytes(), self.words
 
 
 def zipf(size, length, count, draw):

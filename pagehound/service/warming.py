@@ -43,7 +43,8 @@ def warm_asking(model_folder: Path | None) -> None:
 def warm_searching() -> None:
     """For the front end itself. The imports are here because sandboxes need none of them."""
     from pagehound.layout import index
-    from pagehound.words import recognition
+    from pagehound.words import matching, recognition
 
     index.warm()
     recognition.warm()
+    matching.warm()

@@ -1,5 +1,6 @@
 """Word search over one collection: its postings in Redis, inverted in this process's memory."""
 
+import ctypes
 from collections.abc import Iterable
 from threading import Lock
 
@@ -99,7 +100,10 @@ class WordSearch:
         return {row: page for row, page in pages if page is not None}
 
     def _built(self, rows: set[int]) -> list[Scope]:
-        return list(build_segments(self._store.terms(sorted(rows))))
+        scopes = list(build_segments(self._store.terms(sorted(rows))))
+        if sum(len(scope.segment) for scope in scopes) > SEGMENT_ENTRIES // 8:
+            _release_free_memory()
+        return scopes
 
     def _updated(self, changed: set[int]) -> list[Scope]:
         """The changed pages make a new segment, with what is left of half-empty and small ones.
@@ -118,3 +122,9 @@ class WordSearch:
             else:
                 kept.append(scope)
         return kept + self._built(rows)
+
+
+def _release_free_memory() -> None:
+    """glibc would keep the holes that building leaves, which come to half the size of the index."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -8,13 +8,14 @@ import numpy as np
 from pagehound.errors import BadQuery
 from pagehound.words.calibration import DEFAULT_MIN_SCORE
 from pagehound.words.inexact import MAX_RESCORED, Judged, Pages, judge_pages, judge_places
+from pagehound.words.lattice import Lattice
 from pagehound.words.literal import PLACE
 from pagehound.words.literal_ranking import Matches, clause_matches, page_hits
 from pagehound.words.packing import PackedPage, pack_page
 from pagehound.words.page_terms import PageTerms
-from pagehound.words.page_text import PageText
+from pagehound.words.page_text import Line, PageText, Word
 from pagehound.words.passage import WordMatch
-from pagehound.words.query import Match, Query
+from pagehound.words.query import Match, Query, parse_query
 from pagehound.words.segment import Scope, build_segments, narrowed
 
 _INEXACT = 1 << 80
@@ -28,6 +29,14 @@ def page_matches(query: Query, text: PageText) -> bool:
     scopes = list(build_segments([(0, PageTerms.of(text))]))
     page = PackedPage(pack_page(text))
     return bool(find(query, scopes, lambda _: {0: page}, limit=1)[0])
+
+
+def warm() -> None:
+    """Compile or load every kernel that a search can need."""
+    symbols = np.array([*b"word"], np.uint32)
+    lattice = Lattice(np.arange(5, dtype=np.int32), symbols, np.full(4, 0.5, np.float32))
+    line = Line((Word("word", (0, 0, 4, 1), (0, 4), 0.5, ("word", "ward")),), lattice)
+    page_matches(parse_query("ward"), PageText((line,), 0, 0.5))
 
 
 def find(

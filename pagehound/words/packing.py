@@ -10,21 +10,24 @@ from bisect import bisect_right
 from functools import cached_property
 from itertools import pairwise
 
-import imagecodecs
 import msgspec
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from pagehound.words.column_packing import (
+    compress,
+    decompress,
+    pack_integers,
+    pack_text,
+    probabilities_of,
+    probability_bytes,
+    unpack_integers,
+    unpack_text,
+)
 from pagehound.words.lattice import Lattice
+from pagehound.words.lattice_packing import LatticeRecord, PackedLattices, pack_lattices
 from pagehound.words.page_terms import word_tokens
 from pagehound.words.page_text import Box, Line, PageText, Word
-
-# A probability p is stored as the byte 16 * sqrt(-ln p): finest near 1, where most of them are.
-_STEPS = 16
-PROBABILITIES = np.exp(-np.square(np.arange(256) / _STEPS)).astype(np.float32)
-
-_LEAST = 38
-"""0.35%. Less likely entries would be a third of the record, and hardly ever decide a match."""
 
 _WORD, _TERM = "\x1e", "\x1f"
 
@@ -32,25 +35,18 @@ _WORD, _TERM = "\x1e", "\x1f"
 class Record(msgspec.Struct, array_like=True):
     rotation: int
     confidence: float
-    lines: bytes
-    """Integer columns: each line's number of words, of frames and of lattice entries."""
     texts: bytes
-    """UTF-8: the words, each ended by U+001E."""
+    """Text: the words, each ended by U+001E."""
     lexicons: bytes
     """Likewise their reduced lexicons: U+001F before each term, and no letters for a word's own."""
-    tokens: bytes
-    """An integer for each word: its number of tokens."""
+    counts: bytes
+    """Integers: each word's number of tokens, and then each line's number of words."""
     confidences: bytes
-    """A byte for each word."""
+    """A probability for each word."""
     places: bytes
     """Integer columns, for each word: x0 less the previous x1, and its width; y0 less the previous
     y0, and its height; its first frame less the previous stop, and its number of frames."""
-    counts: bytes
-    """A byte for each frame: its number of entries."""
-    symbols: bytes
-    """UTF-8: a character for each entry, with U+0000 for the blank."""
-    probabilities: bytes
-    """A byte for each entry."""
+    lattices: LatticeRecord
 
     def to_bytes(self) -> bytes:
         body = msgspec.msgpack.encode(self)
@@ -66,15 +62,6 @@ class Record(msgspec.Struct, array_like=True):
 
 def pack_page(text: PageText) -> bytes:
     words = [word for line in text.lines for word in line.words]
-    lattices = [_pruned(line.lattice) for line in text.lines]
-    counts = _joined([np.diff(lattice.starts) for lattice in lattices])
-    if counts.max(initial=0) > 255:
-        raise ValueError("A lattice frame has more than 255 entries.")
-    symbols = _joined([lattice.symbols for lattice in lattices]).astype("<u4").tobytes()
-    sizes = [
-        (len(line.words), len(lattice), len(lattice.symbols))
-        for line, lattice in zip(text.lines, lattices, strict=True)
-    ]
     tokens = [word_tokens(word.text) for word in words]
     lexicons = (
         "".join(_TERM + term * (term != own) for term in word.reduced_lexicon)
@@ -83,15 +70,12 @@ def pack_page(text: PageText) -> bytes:
     record = Record(
         int(text.rotation),
         float(text.confidence),
-        _pack_integers(np.array(sizes).T),
         pack_text("".join(word.text.replace(_WORD, " ") + _WORD for word in words)),
         pack_text("".join(lexicon + _WORD for lexicon in lexicons)),
-        _pack_integers(list(map(len, tokens))),
-        _compress(_rounded(np.array([word.confidence for word in words])).tobytes()),
-        _pack_integers(_steps(words)),
-        _compress(counts.astype(np.uint8).tobytes()),
-        pack_text(symbols.decode("utf-32-le", "surrogatepass")),
-        _compress(_rounded(_joined([lattice.probabilities for lattice in lattices])).tobytes()),
+        pack_integers([*map(len, tokens), *(len(line.words) for line in text.lines)]),
+        compress(probability_bytes([word.confidence for word in words]).tobytes()),
+        pack_integers(_steps(words)),
+        pack_lattices(text.lines),
     )
     return record.to_bytes()
 
@@ -102,9 +86,10 @@ class PackedPage:
     def __init__(self, data: bytes) -> None:
         self._record = Record.from_bytes(data)
         self.rotation = self._record.rotation
-        ends = _unpack_integers(self._record.lines).reshape(3, -1).cumsum(axis=1).tolist()
-        self._first_words, self._first_frames, self._first_entries = ([0, *end] for end in ends)
         self._texts = unpack_text(self._record.texts).split(_WORD)[:-1]
+        ends = unpack_integers(self._record.counts).cumsum()
+        self._token_ends = ends[: len(self)]
+        self._first_words = [0, *(ends[len(self) :] - self._token_ends[-1:].sum()).tolist()]
 
     def __len__(self) -> int:
         return len(self._texts)
@@ -113,20 +98,12 @@ class PackedPage:
     def _sums(self) -> NDArray[np.int64]:
         """(6, words + 1): the running sums of `Record.places`, from 0."""
         sums = np.zeros((6, len(self) + 1), np.int64)
-        _unpack_integers(self._record.places).reshape(6, -1).cumsum(axis=1, out=sums[:, 1:])
+        unpack_integers(self._record.places).reshape(6, -1).cumsum(axis=1, out=sums[:, 1:])
         return sums
 
     @cached_property
-    def _token_ends(self) -> NDArray[np.int64]:
-        return _unpack_integers(self._record.tokens).cumsum()
-
-    @cached_property
-    def _entries(self) -> tuple[bytes, str, bytes]:
-        return (
-            imagecodecs.zstd_decode(self._record.counts),
-            unpack_text(self._record.symbols),
-            imagecodecs.zstd_decode(self._record.probabilities),
-        )
+    def _lattices(self) -> PackedLattices:
+        return PackedLattices(self._record.lattices)
 
     def locate(self, token: int) -> tuple[int, int]:
         """The word that holds a token of the page, and the token's number within it."""
@@ -151,22 +128,14 @@ class PackedPage:
         return " ".join(self._texts[self._first_words[line] : self._first_words[line + 1]])
 
     def lattice(self, line: int) -> Lattice:
-        counts, symbols, probabilities = self._entries
-        frames = slice(*self._first_frames[line : line + 2])
-        entries = slice(*self._first_entries[line : line + 2])
-        characters = symbols[entries].encode("utf-32-le", "surrogatepass")
-        return Lattice(
-            np.frombuffer(b"\0" + counts[frames], np.uint8).cumsum(dtype=np.int32),
-            np.frombuffer(bytearray(characters), np.uint32),
-            PROBABILITIES.take(np.frombuffer(probabilities[entries], np.uint8)),
-        )
+        return self._lattices.lattice(line, self.line_text(line))
 
     def plain_text(self) -> str:
         return "\n".join(map(self.line_text, range(len(self._first_words) - 1)))
 
     def unpack(self) -> PageText:
         lexicons = unpack_text(self._record.lexicons).split(_WORD)
-        confidences = PROBABILITIES[list(imagecodecs.zstd_decode(self._record.confidences))]
+        confidences = probabilities_of(decompress(self._record.confidences))
         words = [
             Word(
                 text,
@@ -184,13 +153,6 @@ class PackedPage:
         return PageText(tuple(lines), self.rotation, self._record.confidence)
 
 
-def _pruned(lattice: Lattice) -> Lattice:
-    kept = _rounded(lattice.probabilities) <= _LEAST
-    kept[lattice.starts[:-1]] = True
-    starts = np.append(0, kept.cumsum())[lattice.starts]
-    return Lattice(starts, lattice.symbols[kept], lattice.probabilities[kept])
-
-
 def _steps(words: list[Word]) -> NDArray[np.int64]:
     """(3, 2, words): see `Record.places`."""
     places = np.array([(*word.box, *word.frames) for word in words], np.int64).reshape(-1, 6).T
@@ -198,36 +160,3 @@ def _steps(words: list[Word]) -> NDArray[np.int64]:
     gaps = starts.copy()
     gaps[:, 1:] -= places[[2, 1, 5], :-1]
     return np.stack([gaps, stops - starts], axis=1)
-
-
-def _joined(arrays: list[NDArray[np.generic]]) -> NDArray[np.float64]:
-    return np.concatenate([np.empty(0), *arrays])
-
-
-def _rounded(probabilities: NDArray[np.floating]) -> NDArray[np.uint8]:
-    steps = _STEPS * np.sqrt(-np.log(probabilities.clip(1e-30, 1)))
-    return np.rint(steps).astype(np.uint8)
-
-
-def _compress(data: bytes) -> bytes:
-    return bytes(imagecodecs.zstd_encode(data, level=3))
-
-
-def pack_text(text: str) -> bytes:
-    return _compress(text.encode("utf-8", "surrogatepass"))
-
-
-def unpack_text(data: bytes) -> str:
-    return str(imagecodecs.zstd_decode(data), "utf-8", "surrogatepass")
-
-
-def _pack_integers(columns: ArrayLike) -> bytes:
-    """32 bits each, with the sign in the lowest. All low bytes come first, so the rest are runs."""
-    values = np.ravel(columns).astype("<i4")
-    return _compress((values << 1 ^ values >> 31).reshape(-1, 1).view(np.uint8).T.tobytes())
-
-
-def _unpack_integers(data: bytes) -> NDArray[np.int32]:
-    planes = np.frombuffer(imagecodecs.zstd_decode(data), np.uint8).reshape(4, -1)
-    values = planes.T.copy().view("<i4")[:, 0]
-    return values >> 1 ^ -(values & 1)

@@ -10,9 +10,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import imagecodecs
-
 from pagehound.errors import TooLarge
+from pagehound.words.column_packing import compress, decompress
 from pagehound.words.page_text import PageText, Word
 from pagehound.words.retrieval import retrieval_rank
 from pagehound.words.tokens import is_unspaced, tokens_of
@@ -52,11 +51,11 @@ class PageTerms(NamedTuple):
 
     def to_bytes(self) -> bytes:
         plain = b"".join((len(self.marks).to_bytes(4, "little"), *self))
-        return bytes(imagecodecs.zstd_encode(plain, level=3))
+        return compress(plain)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "PageTerms":
-        plain = imagecodecs.zstd_decode(data)
+        plain = decompress(data)
         ranks = 4 + (count := int.from_bytes(plain[:4], "little"))
         return cls(plain[4:ranks], plain[ranks : ranks + count], plain[ranks + count :])
 

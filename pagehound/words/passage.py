@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.lattice import BLANK, Lattice
+from pagehound.words.lattice import BLANK, Lattice, join
 from pagehound.words.likelihood import fold_symbol
 from pagehound.words.packing import PackedPage
 from pagehound.words.page_terms import word_tokens
@@ -78,14 +78,7 @@ class Passage:
             )
             for line, words in self.lines()
         ]
-        if len(parts) == 1:
-            return parts[0]
-        counts = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
-        return Lattice(
-            counts.cumsum(dtype=np.int32),
-            np.concatenate([part.symbols for part in parts]),
-            np.concatenate([part.probabilities for part in parts]),
-        )
+        return parts[0] if len(parts) == 1 else join(parts)
 
     def lines(self) -> list[tuple[int, list[int]]]:
         return [(line, list(words)) for line, words in groupby(self.words, self.page.line_of)]

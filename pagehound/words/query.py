@@ -63,17 +63,15 @@ class Query:
 
 def parse_query(q: str) -> Query:
     """Words, "phrases" and prefix*. An unclosed quote runs to the end."""
-    if len(q) > MAX_QUERY_CHARACTERS:
-        raise BadQuery(
-            f"The query has {len(q):,} characters, and the limit is {MAX_QUERY_CHARACTERS}. "
-            "Search for its most telling words."
-        )
+    _check_length(q)
     quoted = _SINGLE_QUOTED.sub(r'"\1"', q.translate(_QUOTES))
     typed = ("".join(parts) for parts in _CLAUSE.findall(quoted))
     parsed = (phrase_of(text, prefix=bool(_FINAL_STAR.search(text))) for text in typed)
     clauses = tuple(dict.fromkeys(clause for clause in parsed if clause.words))
     if not clauses:
         raise BadQuery("The query has no letters or digits. Punctuation alone is not indexed.")
+    # Folding can make a text longer, as it does a ligature.
+    _check_length("".join(clause.text for clause in clauses))
     if len(clauses) > MAX_CLAUSES:
         raise BadQuery(
             f"The query has {len(clauses)} separate words, and the limit is {MAX_CLAUSES}. "
@@ -81,7 +79,8 @@ def parse_query(q: str) -> Query:
         )
     if len(clauses) == 1 or any(clause.prefix for clause in clauses):
         return Query(clauses)
-    return Query(clauses, ((phrase_of(quoted), 1.0),))
+    joined = Clause(tuple(word for clause in clauses for word in clause.words))
+    return Query(clauses, ((joined, 1.0),))
 
 
 def image_query(text: PageText) -> Query:
@@ -122,6 +121,14 @@ def check_script(query: Query, readable: Set[str], stored: Iterable[Set[str]]) -
                 "and no page of this collection has such text of its own. To search scans in "
                 "this script, have them read by a model that covers it."
             )
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_QUERY_CHARACTERS:
+        raise BadQuery(
+            f"The query has {len(text):,} characters, and the limit is {MAX_QUERY_CHARACTERS}. "
+            "Search for its most telling words."
+        )
 
 
 def _script(character: str) -> str:

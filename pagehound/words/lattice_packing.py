@@ -1,0 +1,122 @@
+"""A page's lattices in about twelve bytes a word.
+
+Nearly all of a lattice follows from its line's text. What is stored is where the characters fall,
+and each frame's rivals to its best symbol.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from pagehound.words.column_packing import (
+    compress,
+    decompress,
+    pack_integers,
+    pack_text,
+    probabilities_of,
+    probability_bytes,
+    unpack_integers,
+    unpack_text,
+)
+from pagehound.words.lattice import BLANK, Lattice, join
+from pagehound.words.page_text import Line
+
+_LEAST = 38
+"""0.35% as a byte. Less likely rivals would double the size, and hardly ever decide a match."""
+
+_BLANK, _NEW, _REPEAT = range(3)
+_KIND_BITS = 2
+_MOST_RIVALS = 255 >> _KIND_BITS
+
+
+class LatticeRecord(msgspec.Struct, array_like=True):
+    lines: bytes
+    """Integer columns: each line's number of frames, of rivals, and of characters in `readings`."""
+    readings: bytes
+    """Text: the best path of each line, except where it spells the line's own text."""
+    frames: bytes
+    """A byte a frame: its number of rivals << 2, plus 0 if its best symbol is the blank, 1 if that
+    is the next character of the reading, and 2 if it is the previous frame's again."""
+    totals: bytes
+    """A probability a frame: of its best symbol and its rivals together."""
+    rivals: bytes
+    """Text: a character a rival, with U+0000 for the blank."""
+    chances: bytes
+    """A probability a rival."""
+
+
+def pack_lattices(lines: Sequence[Line]) -> LatticeRecord:
+    empty = Lattice(np.zeros(1, np.int32), np.empty(0, np.uint32), np.empty(0, np.float32))
+    lattice = join([empty, *(line.lattice for line in lines)])
+    line_starts = np.cumsum([0, *(len(line.lattice) for line in lines)])
+    firsts = lattice.starts[:-1]
+    owners = np.repeat(np.arange(len(lattice)), np.diff(lattice.starts))
+    chances, ranks = (
+        probability_bytes(lattice.probabilities),
+        np.arange(len(owners)) - firsts[owners],
+    )
+    is_rival = (ranks > 0) & (ranks <= _MOST_RIVALS) & (chances <= _LEAST)
+    owners, chances = owners[is_rival], chances[is_rival]
+    totals = np.bincount(owners, probabilities_of(chances), len(lattice))
+
+    best = lattice.symbols[firsts]
+    repeats = np.append(False, best[1:] == best[:-1])[: len(best)]
+    repeats[line_starts[line_starts < len(best)]] = False
+    kinds = np.where(best == BLANK, _BLANK, np.where(repeats, _REPEAT, _NEW))
+    frames = np.bincount(owners, minlength=len(lattice)) << _KIND_BITS | kinds
+    spelled = _as_text(best[kinds == _NEW])
+    bounds = np.append(0, np.cumsum(kinds == _NEW))[line_starts].tolist()
+    paths = (spelled[start:stop] for start, stop in pairwise(bounds))
+    readings = ["" if path == line.text else path for path, line in zip(paths, lines, strict=True)]
+    rivals = np.diff(owners.searchsorted(line_starts))
+    return LatticeRecord(
+        pack_integers([np.diff(line_starts), rivals, list(map(len, readings))]),
+        pack_text("".join(readings)),
+        compress(frames.astype(np.uint8).tobytes()),
+        compress(probability_bytes(totals + lattice.probabilities[firsts]).tobytes()),
+        pack_text(_as_text(lattice.symbols[is_rival])),
+        compress(chances.tobytes()),
+    )
+
+
+class PackedLattices:
+    def __init__(self, record: LatticeRecord) -> None:
+        self._sizes = unpack_integers(record.lines).reshape(3, -1)
+        self._ends = self._sizes.cumsum(axis=1)
+        self._readings, self._rivals = unpack_text(record.readings), unpack_text(record.rivals)
+        self._frames, self._totals = decompress(record.frames), decompress(record.totals)
+        self._chances = decompress(record.chances)
+
+    def lattice(self, line: int, text: str) -> Lattice:
+        """`text` is the line's."""
+        ends, sizes = self._ends[:, line].tolist(), self._sizes[:, line].tolist()
+        own, rivals, reading = (slice(end - n, end) for end, n in zip(ends, sizes, strict=True))
+        frames = np.frombuffer(self._frames[own], np.uint8)
+        counts, kinds = frames >> _KIND_BITS, frames & ((1 << _KIND_BITS) - 1)
+        starts = np.zeros(len(frames) + 1, np.int32)
+        (counts + 1).cumsum(out=starts[1:])
+        firsts, chances = starts[:-1], probabilities_of(self._chances[rivals])
+        is_rival = np.ones(starts[-1], np.bool_)
+        is_rival[firsts] = False
+
+        symbols = np.empty(len(is_rival), np.uint32)
+        spelled = _as_symbols(chr(BLANK) + (self._readings[reading] or text))
+        symbols[firsts] = spelled[(kinds == _NEW).cumsum() * (kinds != _BLANK)]
+        symbols[is_rival] = _as_symbols(self._rivals[rivals])
+        probabilities = np.zeros(len(is_rival), np.float32)
+        probabilities[is_rival] = chances
+        rest = probabilities_of(self._totals[own]) - np.add.reduceat(probabilities, firsts)
+        # Rounding must not put the best symbol behind its first rival.
+        probabilities[firsts] = np.maximum(rest, np.maximum.reduceat(probabilities, firsts))
+        return Lattice(starts, symbols, probabilities)
+
+
+def _as_text(symbols: NDArray[np.uint32]) -> str:
+    return symbols.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def _as_symbols(text: str) -> NDArray[np.uint32]:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
