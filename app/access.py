@@ -63,19 +63,18 @@ async def authenticate(store: Store, path: str, headers: Headers) -> AccessKey |
 
 def authorise(key: AccessKey, method: str, path: str) -> None:
     reading = method in ("GET", "HEAD")
+    listing = reading and path.startswith(("/v1/collections", "/v1/lexicons"))
     if inside := _COLLECTION.fullmatch(path):
         name, rest = inside.groups()
         if not key.reaches(name):
             raise Forbidden(f"The key `{key.name}` does not reach this collection.")
+        asking = method == "POST" and rest in (*FILE_QUESTIONS, "/documents/lookup")
         allowed = {
             "full": True,
-            "read": reading
-            or (method == "POST" and rest in (*FILE_QUESTIONS, "/documents/lookup")),
+            "read": reading or asking,
             "upload": (method, rest) == ("POST", "/documents"),
         }[key.access]
-    elif path == "/v1/recognize" or (
-        reading and path.startswith(("/v1/collections", "/v1/lexicons"))
-    ):
+    elif listing or path == "/v1/recognize":
         allowed = key.access != "upload"
     elif path == "/metrics":
         allowed = key.access != "upload" and key.collections is None

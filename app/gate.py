@@ -90,8 +90,8 @@ def _limited(scope: Scope, headers: Headers, receive: Receive) -> Receive:
     def check(size: int) -> None:
         if size > limit:
             raise TooLarge(
-                f"This request may have at most {limit >> 20:,} MiB, and a file at most "
-                f"{MAX_FILE_BYTES >> 20} MiB. Send less at a time."
+                f"This request may have at most {limit // 10**6:,} MB, and any file at most "
+                f"{MAX_FILE_BYTES // 10**6} MB. Send less at a time."
             )
 
     async def receive_counted() -> Message:

@@ -51,7 +51,7 @@ class Problem(BaseModel):
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     statuses: {
         "description": description,
-        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
     }
     for statuses, description in (
         ("4XX", "The request is refused. After a 429, wait for `Retry-After`."),
@@ -118,3 +118,11 @@ def add_handlers(app: FastAPI) -> None:
     """Other errors reach `as_problem` through the gate."""
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(HTTPException)(_refused)
+    describe = app.openapi
+
+    def describe_with_problem() -> dict[str, Any]:
+        description = describe()
+        description["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        return description
+
+    app.openapi = describe_with_problem  # type: ignore[method-assign]

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Annotated, cast
 
 import numpy as np
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from app.parameters import COLLECTION, NAME_PATTERN, Body, Front, Key, Limit, Name, Named, PathName
@@ -156,7 +156,7 @@ def get_collection(collection: Named) -> CollectionInfo:
     return _info(collection)
 
 
-@router.delete(COLLECTION, status_code=204)
+@router.delete(COLLECTION, status_code=204, response_class=Response)
 def delete_collection(name: PathName, front: Front) -> None:
     """Erase a collection with all its documents, routes and deliveries."""
     administering.delete_collection(front.store, name)

@@ -151,7 +151,7 @@ def change_document(collection: Named, document: Stored, changes: Changes) -> Do
     return Presenter(collection).documents(records)[0]
 
 
-@router.delete(DOCUMENT, status_code=204)
+@router.delete(DOCUMENT, status_code=204, response_class=Response)
 def delete_document(collection: Named, document: Stored) -> None:
     """Erase it: its file, pages, words, metadata and events. A stack takes its parts with it."""
     erasure.delete_document(collection, document.number)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Response
 from msgspec.structs import asdict
 from pydantic import Field
 
@@ -56,7 +56,7 @@ def create_key(name: KeyName, front: Front, settings: KeySettings) -> NewKey:
     return NewKey(**asdict(key), key=access_keys.create_key(front.store, key))
 
 
-@router.delete("/{name}", status_code=204)
+@router.delete("/{name}", status_code=204, response_class=Response)
 def delete_key(name: KeyName, front: Front) -> None:
     """Revoke a key, at once and on every front end."""
     access_keys.delete_key(front.store, name)

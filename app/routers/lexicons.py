@@ -1,6 +1,6 @@
 """Named word lists."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
@@ -51,7 +51,7 @@ def get_lexicon(name: PathName, front: Front) -> LexiconInfo:
     return LexiconInfo(name=name, size=lexicon_entry(front.store.redis, name).size)
 
 
-@router.delete("/{name}", status_code=204)
+@router.delete("/{name}", status_code=204, response_class=Response)
 def delete_lexicon(name: PathName, front: Front) -> None:
     """Delete a lexicon that no collection uses."""
     administering.delete_lexicon(front.store, name)

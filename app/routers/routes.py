@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Path
+from fastapi import APIRouter, Form, Path, Response
 from msgspec.structs import asdict
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
@@ -182,7 +182,7 @@ def get_route(collection: Named, route: RouteName, key: Key) -> RouteInfo:
     return _info(administering.get_route(collection, route), key)
 
 
-@router.delete("/{route}", status_code=204)
+@router.delete("/{route}", status_code=204, response_class=Response)
 def delete_route(collection: Named, route: RouteName) -> None:
     """Delete a route. Its deliveries that still wait are marked as failed."""
     administering.delete_route(collection, route)

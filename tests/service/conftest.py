@@ -16,7 +16,7 @@ class Mailroom:
         assert response.status_code == status, response.text
         return response.json() if "json" in response.headers.get("content-type", "") else response
 
-    def get(self, path="", status=200, **params):
+    def get(self, path="", status=200, /, **params):
         return self.call("GET", path, status, params=params or None)
 
     def configure(self, **settings):

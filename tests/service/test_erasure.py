@@ -4,6 +4,8 @@ import numpy as np
 
 from pagehound.imaging.files import open_pages
 from pagehound.layout.describe import describe_page
+from pagehound.store.collection import key_prefix
+from pagehound.store.connection import connect
 from tests.service.pages import page, saved
 from tests.serving import until
 
@@ -20,6 +22,14 @@ def traces(service, *needles):
     return found
 
 
+def stored_text(mailroom, document, row):
+    """The values in which Redis holds a page's words, which are compressed."""
+    prefix = key_prefix(document["id"].partition("-")[0])
+    with connect(mailroom.service.redis_url) as redis:
+        values = (redis.hget(f"{prefix}words:{key}", row) for key in ("pages", "terms"))
+        return [value for value in values if value]
+
+
 def descriptor_bytes(image):
     with open_pages(saved(image)) as file:
         return describe_page(file.page(0)).descriptor.astype(np.float16).tobytes()
@@ -34,8 +44,8 @@ def test_nothing_of_a_deleted_document_stays_in_the_data_folder(mailroom):
     mailroom.patch(document, label="narwhal")
     mailroom.add(page("order", 2))
     assert mailroom.found("zymurgy") == [document["id"]]
-    words = b"zymurgy", b"xylophonist", b"ext-wombat", b"axolotl"
-    needles = *words, saved(image), descriptor_bytes(image)
+    words = b"xylophonist", b"ext-wombat", b"axolotl"
+    needles = *words, *stored_text(mailroom, document, 1), saved(image), descriptor_bytes(image)
     assert traces(mailroom.service, *needles) == set(needles)
 
     mailroom.delete(document)
@@ -50,9 +60,11 @@ def test_nothing_of_a_deleted_document_stays_in_the_data_folder(mailroom):
 def test_a_document_that_is_deleted_while_it_is_read_stays_gone(mailroom):
     content = saved(*(page("order", text=f"Vexillology {number}") for number in range(60)))
     (document,) = mailroom.send(content, status=202)["documents"]
-    until(lambda: mailroom.again(document)["progress"] > 0)
+    until(lambda: stored_text(mailroom, document, 0))
+    texts = stored_text(mailroom, document, 0)
     mailroom.delete(document)
-    until(lambda: not traces(mailroom.service, b"vexillology", content))
+    until(lambda: not traces(mailroom.service, *texts, content))
+    assert stored_text(mailroom, document, 0) == []
     assert set(mailroom.service.settle(mailroom.name).values()) == {0}
     assert mailroom.found("vexillology") == []
 

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+DATA ?= ../shared/data
+BIN := $(VENV)/bin
+
+.PHONY: demo serve test check bench openapi
+
+demo: $(VENV)/.with-nothing
+	$(BIN)/pagehound demo
+
+serve: $(VENV)/.with-nothing
+	$(BIN)/pagehound serve
+
+test: $(VENV)/.with-test
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+check: $(VENV)/.with-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# make bench DATA=folder ONLY="layout_speed recognition"
+bench: $(VENV)/.with-bench
+	$(BIN)/python -m benchmarks --data $(DATA) $(ONLY)
+
+openapi: $(VENV)/.with-nothing
+	$(BIN)/python -m app.description > openapi/openapi.json
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.with-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
+		--editable ".$(if $(filter nothing,$*),,[$*])"
+	touch $@

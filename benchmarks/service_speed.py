@@ -1,0 +1,228 @@
+"""Every endpoint and command, on small and large inputs, each beside its floor."""
+
+import io
+import itertools
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pypdfium2
+from PIL import Image
+
+from benchmarks.report import table
+from benchmarks.timing import milliseconds, ok, resident, seconds, upload
+from pagehound.service import decoding
+from pagehound.words.lexicon import Lexicon
+from tests.serving import PAGEHOUND, environment, serve
+
+URL = "/v1/collections/bench"
+
+
+def median(call, repeats=15):
+    return float(np.median(milliseconds(lambda _: call(), range(repeats))))
+
+
+def saved(image, format, **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def long_pdf(paths, pages):
+    """Scans, repeated."""
+    file, short = io.BytesIO(), io.BytesIO()
+    first, *rest = map(Image.open, paths)
+    first.save(short, "PDF", save_all=True, append_images=rest, resolution=300)
+    with pypdfium2.PdfDocument.new() as pdf, pypdfium2.PdfDocument(short.getvalue()) as scans:
+        while len(pdf) < pages:
+            pdf.import_pages(scans)
+        pdf.save(file)
+    return file.getvalue()
+
+
+def small_calls(service, document):
+    """Their floor is a request that does nothing."""
+    one, numbers = f"{URL}/documents/{document}", itertools.count()
+    calls = {
+        "`GET C`": ("GET", URL),
+        "`PUT C`": ("PUT", URL),
+        "`GET C/documents`, 100 of them": ("GET", f"{URL}/documents"),
+        "`GET C/documents/{id}`": ("GET", one),
+        "`GET .../file`": ("GET", f"{one}/file"),
+        "`GET .../text`": ("GET", f"{one}/pages/1/text"),
+        "`GET .../similar`": ("GET", f"{one}/similar"),
+        "`GET C/search`": ("GET", f"{URL}/search?q=total"),
+        "`GET C/evaluation`": ("GET", f"{URL}/evaluation"),
+        "`GET C/groups`": ("GET", f"{URL}/groups"),
+        "`GET C/streams/{name}`, 100 events": ("GET", f"{URL}/streams/all"),
+        "`GET C/deliveries`, 100 of them": ("GET", f"{URL}/deliveries"),
+        "`GET /metrics`": ("GET", "/metrics"),
+    }
+    floor = median(lambda: service.client.get("/healthz"), 50)
+    for name, call in calls.items():
+        yield name, median(lambda: ok(service.client.request(*call))), floor, "`/healthz`"  # noqa: B023
+
+    def patch():
+        ok(service.client.patch(one, json={"metadata": {"n": next(numbers)}}))
+
+    yield "`PATCH C/documents/{id}`", median(patch), floor, "`/healthz`"
+
+
+def file_calls(service, files, document, word):
+    """Their floor is the same work on the file in this process, with no service around it."""
+    describe = partial(decoding.on_pages, decoding.describe, indices=[0])
+
+    def post(path, content):
+        return lambda: ok(service.client.post(path, files={"file": content}))
+
+    for name, content in files.items():
+        floor = median(partial(describe, content), 5)
+        for call in ("similar", "classify?read=never"):
+            ours = median(post(f"{URL}/{call}", content), 5)
+            yield f"`POST C/{call}`, {name}", ours, floor, "decode and describe"
+
+    receipt = service.client.get(f"{URL}/documents/{document}/file").content
+    read = partial(decoding.on_pages, partial(decoding.read_page, None), receipt, [0])
+    ours = median(post(f"{URL}/classify?read=always", receipt), 3)
+    yield "`POST C/classify?read=always`, receipt", ours, median(read, 3), "read"
+    thumbnail = f"{URL}/documents/{document}/pages/1/image?width=200"
+    floor = median(partial(decoding.picture_of, receipt, 0, None, 200))
+    yield (
+        "`GET .../image`",
+        median(lambda: ok(service.client.get(thumbnail))),
+        floor,
+        "decode and encode",
+    )
+    floor = median(partial(decoding.read_word_with_picture, None, word))
+    for path in ("/v1/recognize", f"{URL}/search"):
+        yield f"`POST {path.replace(URL, 'C')}`", median(post(path, word)), floor, "read"
+
+
+def commands(service, scan):
+    def run(*command):
+        env = environment(url=service.url, collection="bench")
+        return median(lambda: subprocess.run(command, env=env, capture_output=True, check=True), 3)
+
+    floor = run(sys.executable, "-c", "import httpx, typer; httpx.Client()")
+    for arguments in (
+        ["search", "total"],
+        ["classify", "--read=never", scan],
+        ["similar", scan],
+        ["evaluate"],
+    ):
+        yield (
+            f"`pagehound {arguments[0]}`",
+            run(*PAGEHOUND, *arguments),
+            floor,
+            "start Python with httpx",
+        )
+
+
+def growth(service, scans, words):
+    """The usual size and ten times that."""
+    ok(service.client.put("/v1/collections/long", json={"read_text": False}))
+    for pages in (100, 1000):
+        pdf = long_pdf(scans, pages)
+        send = partial(
+            service.client.post, "/v1/collections/long/documents?wait=true", files={"file": pdf}
+        )
+        ours = seconds(lambda: ok(send()))  # noqa: B023
+        floor = (
+            seconds(partial(decoding.on_pages, decoding.describe, pdf, range(100))) * pages / 100
+        )
+        memory = max(map(resident, service.child("descriptor").children())) // 10**6
+        yield f"PDF of {pages:,} scans to ready, without text", ours, floor / os.cpu_count(), memory
+    for size in (50_000, 500_000):
+        text = "\n".join(random.Random(0).sample(words, size)).encode()
+        ours = seconds(lambda: ok(service.client.put("/v1/lexicons/words", content=text)))  # noqa: B023
+        memory = resident(service.child("api")) // 10**6
+        yield f"Lexicon of {size:,} words", ours, seconds(partial(Lexicon.parse, text)), memory
+
+
+def crowd(service, scans):
+    def client(_):
+        with httpx.Client(base_url=service.url, timeout=60, verify=False) as own:
+            return milliseconds(
+                lambda scan: ok(own.post(f"{URL}/similar", files={"file": scan})), scans
+            )
+
+    for clients in (1, 16):
+        started = time.perf_counter()
+        with ThreadPoolExecutor(clients) as pool:
+            times = np.concatenate(list(pool.map(client, range(clients))))
+        yield (
+            clients,
+            len(times) / (time.perf_counter() - started),
+            *np.percentile(times, (50, 99)).tolist(),
+        )
+
+
+def run(data: Path) -> None:
+    scans = sorted(data.glob("tobacco800/*"))[1::4]
+    vendors = sorted((data / "receipts" / "vendors").iterdir())[:4]
+    colour = Image.open(scans[0]).convert("RGB")
+    files = {
+        "1-bit scan": scans[0].read_bytes(),
+        "600 dpi colour JPEG": saved(colour.resize((4960, 7016)), "JPEG", quality=85),
+        "12-megapixel photo": saved(colour.resize((3000, 4000)).rotate(3), "JPEG", quality=92),
+    }
+    words = (data / "lexicons" / "english-466k.txt").read_text().split()
+    words += [f"{word}x" for word in words[:50_000]]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, starts = Path(scratch) / "data", []
+        os.environ["NUMBA_CACHE_DIR"] = str(Path(scratch) / "compiled")
+        started = time.perf_counter()
+        with serve(folder):
+            starts.append(("First start, which compiles, s", time.perf_counter() - started))
+        started = time.perf_counter()
+        with serve(folder) as service:
+            starts.append(("Later starts, s", time.perf_counter() - started))
+            ok(service.client.put(URL))
+            first = partial(
+                service.client.post, f"{URL}/similar", files={"file": files["1-bit scan"]}
+            )
+            starts.append(("First `POST C/similar`, ms", 1000 * seconds(first)))
+            ok(service.client.put(f"{URL}/routes/all", json={"to": {"stream": "all"}}))
+            for vendor in vendors:
+                examples = upload(service, "bench", sorted(vendor.iterdir())[:3], label=vendor.name)
+            crops = sorted(data.glob("svt/*.jpg"))
+            upload(service, "bench", crops[:100])
+            document = examples[0]["id"]
+            rows = [
+                *small_calls(service, document),
+                *file_calls(service, files, document, crops[0].read_bytes()),
+                *commands(service, scans[0]),
+            ]
+            crowds = list(crowd(service, [path.read_bytes() for path in scans]))
+            grown = list(growth(service, scans[:20], words))
+            archive = [*PAGEHOUND, "backup", Path(scratch) / "backup.tar", "--data-dir", folder]
+            starts.append(
+                (
+                    "`pagehound backup` of this run, s",
+                    seconds(partial(subprocess.run, archive, check=True, capture_output=True)),
+                )
+            )
+
+    header = "Call", "Median, ms", "Floor, ms", "Ratio", "The floor is to"
+    table(
+        "Endpoints and commands",
+        header,
+        [(n, ms, floor, ms / floor, what) for n, ms, floor, what in rows],
+    )
+    table(
+        "`POST C/similar` from several clients",
+        ("Clients", "Answers a second", "Median, ms", "99th percentile, ms"),
+        crowds,
+    )
+    table(
+        "Ten times the input", ("What", "Seconds", "Floor, s", "Memory of the process, MB"), grown
+    )
+    table("Starting", ("What", "Measured"), starts)

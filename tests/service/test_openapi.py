@@ -1,0 +1,65 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from app.description import describe_api
+from tests.service.pages import page
+
+FILE = Path(__file__).parents[2] / "openapi" / "openapi.json"
+
+# Generated webhook addresses would lead anywhere, so every route is sent to a stream instead.
+# Half the generated collections and documents are replaced by ones that exist.
+HOOKS = """
+import schemathesis
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    if isinstance(case.body, dict) and "webhook" in str(case.body):
+        case.body["to"] = {{"stream": "fuzzed"}}
+    path = case.path_parameters
+    if "/collections/" in case.path and isinstance(path.get("name"), str):
+        real = len(str(path)) % 4 and not (case.method == "DELETE" and "route" not in path)
+        path["name"] = {name!r} if real else "fuzzed-" + path["name"]
+        if "id" in path and real:
+            path["id"] = {document!r}
+"""
+
+
+def test_the_committed_description_is_current():
+    assert json.loads(FILE.read_text()) == json.loads(describe_api()), "run `make openapi`"
+
+
+def test_the_reference_page_needs_no_other_host(service):
+    html = service.client.get("/docs").text
+    assert "//" not in html
+    assert service.client.get("/docs/static/swagger-ui-bundle.js").status_code == 200
+
+
+def test_generated_requests_get_no_500_and_answers_fit_the_description(archive, tmp_path):
+    archive.teach("invoice", "claim")
+    archive.route("all")
+    document = archive.add(page("invoice"), page("claim"), split="page")
+    hooks = tmp_path / "hooks.py"
+    hooks.write_text(HOOKS.format(name=archive.name, document=document["id"]))
+    (tmp_path / "schemathesis.toml").write_text(
+        f'hooks = "{hooks}"\n[parameters]\n"query.wait" = 0\n'
+    )
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    options = {
+        "--url": archive.service.url,
+        "--checks": checks,
+        "--phases": "examples,coverage,fuzzing",
+        "--max-examples": "15",
+        "--seed": "1",
+        "--request-timeout": "120",
+        "--suppress-health-check": "all",
+    }
+    command = [Path(sys.executable).with_name("schemathesis"), "run", FILE, "--no-shrink"]
+    command += [f"{name}={value}" for name, value in options.items()]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    client = archive.service.client
+    for found in client.get("/v1/collections?limit=1000").json()["collections"]:
+        if found["name"].startswith("fuzzed-"):
+            client.delete(f"/v1/collections/{found['name']}")
+    assert ended.returncode == 0, ended.stdout[-8000:] + ended.stderr
