@@ -1,0 +1,136 @@
+"""Things that go wrong. Each returns whether it struck while there was work to spoil."""
+
+import socket
+import time
+from contextlib import suppress
+from functools import partial
+
+import psutil
+from redis import RedisError
+
+from pagehound.store.collection import Collection
+from pagehound.store.jobs import ATTEMPTS, Job
+from tests.operations.clerk import FORMS, PATIENCE_SECONDS, Entry
+from tests.operations.saboteur import sitecustomize as saboteur
+from tests.operations.scans import tiff
+from tests.serving import until
+
+_AIM_SECONDS = 20
+
+
+def _watch_for(condition):
+    deadline = time.monotonic() + _AIM_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(RedisError):
+            if condition():
+                return True
+        time.sleep(0.002)
+    return False
+
+
+def _has_job(premises, queue):
+    running = premises.store.redis.hkeys(ATTEMPTS)
+    return any(Job.parse(key.decode()).queue == queue for key in running)
+
+
+def _victim(premises, role):
+    if role == "supervisor":
+        return psutil.Process(premises.service.process.pid)
+    return premises.service.child(role)
+
+
+def _kill(premises, role, victim):
+    with suppress(psutil.NoSuchProcess):
+        victim.kill()
+    if role == "supervisor":
+        premises.service.process.wait()
+        until(lambda: not premises.processes(), 30)
+        premises.start()
+
+
+def kill(role, premises, clerk, chance):
+    queue, victim = role if role in ("crf", "delivery") else "descriptor", _victim(premises, role)
+    clerk.send_letter() if role == "crf" else clerk.send_forms()
+    struck = _watch_for(partial(_has_job, premises, queue))
+    time.sleep(chance.uniform(0, 0.02))
+    _kill(premises, role, victim)
+    return struck
+
+
+def kill_in_refit(role, premises, clerk, chance):
+    """After the new embedding has been announced, while the stored pages are being encoded."""
+
+    def settled():
+        found = clerk.ask("GET", FORMS).json()
+        return found["code_bits"] == found["bits"] and found["bits"]
+
+    bits = until(settled, PATIENCE_SECONDS, 0.2)
+    collection, victim = Collection.named(premises.store, "forms"), _victim(premises, role)
+    clerk.ask("PUT", FORMS, json={"bits": chance.choice(sorted({64, 128, 256} - {bits}))})
+
+    def begun():
+        collection.reload()
+        return collection.record.next_embedding or collection.record.embedding_bits != bits
+
+    struck = _watch_for(begun) and collection.record.next_embedding is not None
+    _kill(premises, role, victim)
+    return struck
+
+
+def fill_disk(premises, clerk, chance):
+    refused = 0
+    try:
+        for _ in range(12):
+            premises.fill_disk()
+            entry = Entry(FORMS, tiff(clerk.new_form()))
+            clerk.upload([entry], insist=False)
+            refused += entry.id is None
+            # Enough to overflow the last block of the append-only file.
+            padding = {"when": {"label": chance.randbytes(40).hex()}, "to": {"stream": "unused"}}
+            clerk.ask("PUT", f"{FORMS}/routes/padding", json=padding, insist=False)
+            time.sleep(0.1)
+    finally:
+        premises.free_disk()
+    return refused > 0
+
+
+def crash_on_opening(premises, clerk, chance):
+    file = tiff(clerk.new_form(width=saboteur.CRASH_ON_OPENING))
+    reply = clerk.ask("POST", f"{FORMS}/documents", files={"file": file}, expect=[422])
+    return reply.json()["code"] == "decoder_failed"
+
+
+def spoil_decoding(width, premises, clerk, chance):
+    """Beside a sound file in the same request, which must get through."""
+    spoilt = Entry(FORMS, tiff(clerk.new_form(width=width)), status="failed")
+    clerk.upload([spoilt, Entry(FORMS, tiff(clerk.new_form()))])
+    until(lambda: clerk.ask("GET", spoilt.path).json()["error"], PATIENCE_SECONDS, 0.2)
+    return True
+
+
+def drop_connection(premises, clerk, chance):
+    """The file is whole, but its request is not. It is large enough to be spooled to disk."""
+    content = tiff(clerk.new_form()) + bytes(chance.choice([0, 6 * 2**20]))
+    request = clerk.client.build_request("POST", f"{FORMS}/documents", files={"file": content})
+    head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
+    whole = f"POST {request.url.path} HTTP/1.1\r\n{head}\r\n".encode() + request.read()
+    with socket.create_connection(("127.0.0.1", premises.port)) as connection:
+        connection.sendall(whole[: -chance.choice([1, 50, len(content) // 2])])
+    return True
+
+
+FAULTS = {
+    "kill -9 of the front end": partial(kill, "api"),
+    "kill -9 of the descriptor worker": partial(kill, "descriptor"),
+    "kill -9 of the CRF worker": partial(kill, "crf"),
+    "kill -9 of the delivery worker": partial(kill, "delivery"),
+    "kill -9 of Redis": partial(kill, "redis"),
+    "kill -9 of the descriptor worker in a refit": partial(kill_in_refit, "descriptor"),
+    "kill -9 of Redis in a refit": partial(kill_in_refit, "redis"),
+    "kill -9 of the supervisor in a refit": partial(kill_in_refit, "supervisor"),
+    "a full disk": fill_disk,
+    "a file that crashes its decoder on upload": crash_on_opening,
+    "a page that crashes its decoder": partial(spoil_decoding, saboteur.CRASH_ON_DECODING),
+    "a page that hangs its decoder": partial(spoil_decoding, saboteur.HANG_ON_DECODING),
+    "a client that drops mid-upload": drop_connection,
+}

@@ -1,0 +1,148 @@
+"""What a fault run left behind, against what its clients were told. Each finding is a list."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from pagehound.store.codes import Codes
+from pagehound.store.collection import Collection
+from pagehound.store.descriptors import Descriptors, pack_name
+from pagehound.store.documents import Documents, original_name
+from pagehound.store.pages import Pages
+from pagehound.store.word_store import WordStore
+from tests.operations.clerk import FORMS, LETTERS
+
+WEBHOOKS = ("accounts", "archive")
+STREAM = "mirror"
+
+
+def _all(clerk, path, field):
+    found, options = [], {"limit": 500}
+    while page := (reply := clerk.ask("GET", path, params=options).json())[field]:
+        found += page
+        if reply["next_cursor"] is None:
+            break
+        options["cursor"] = reply["next_cursor"]
+    return found
+
+
+def inspect(premises, clerk, entries, calls):
+    listed = {path: _all(clerk, f"{path}/documents", "documents") for path in (FORMS, LETTERS)}
+    documents = [document for found in listed.values() for document in found]
+    collections = {
+        path: Collection.named(premises.store, path.rpartition("/")[2]) for path in listed
+    }
+    stored, sent = {d["id"]: d for d in documents}, {entry.sha256: entry for entry in entries}
+    alive = [entry for entry in entries if entry.id and not entry.deleted]
+    deleted = [entry for entry in entries if entry.deleted]
+    copies = Counter(document["sha256"] for document in documents)
+    streamed = [
+        (event["id"], event["type"], STREAM, event["data"]["document"]["id"], True)
+        for event in _all(clerk, f"{FORMS}/streams/{STREAM}", "events")
+    ]
+    return {
+        "Acknowledged documents lost or changed": [
+            (entry.id, stored.get(entry.id))
+            for entry in alive
+            if not _is_intact(clerk, entry, stored.get(entry.id))
+        ],
+        "Documents stored twice, or never sent whole": [
+            d["id"] for d in documents if copies[d["sha256"]] > 1 or d["sha256"] not in sent
+        ],
+        "Pages indexed twice, wrongly or not at all": [
+            fault
+            for path, collection in collections.items()
+            for fault in _index_faults(collection, listed[path])
+        ]
+        + [entry.id for entry in alive if entry.reference and _found(clerk, entry) != [entry.id]],
+        "Deleted documents that are back": [
+            entry.id
+            for entry in deleted
+            if entry.id in stored or (entry.reference and _found(clerk, entry))
+        ],
+        "Counters that differ from the lists": [
+            fault for path in listed for fault in _counter_faults(clerk, path, listed[path])
+        ],
+        "Stray or missing blobs": _blob_faults(premises, collections, listed),
+        **_event_faults([e for e in alive if e.routed], [*calls, *streamed]),
+    }
+
+
+def _is_intact(clerk, entry, document):
+    return (
+        document is not None
+        and (document["status"], document["label"]) == (entry.status, entry.label)
+        and any(page["error"] for page in document["pages"]) == (entry.status == "failed")
+        and clerk.ask("GET", f"{entry.path}/file").content == entry.content
+    )
+
+
+def _found(clerk, entry):
+    hits = clerk.ask("GET", f"{LETTERS}/search", params={"q": entry.reference}).json()["hits"]
+    return [hit["document_id"] for hit in hits]
+
+
+def _index_faults(collection, listed):
+    """Rows whose owner, descriptor, code or words are not those that the documents call for."""
+    rows, documents = range(*collection.counters("rows")), Documents(collection)
+    wanted = np.zeros(len(rows), int)
+    ready = (documents.number(d["id"]) for d in listed if d["status"] == "ready")
+    for record in documents.find(ready).values():
+        wanted[record.rows] = record.number
+    descriptors = Descriptors(collection).read(rows)
+    wrong = Pages(collection).owners.read(rows)["document"] != wanted
+    wrong |= descriptors.any(axis=1) != (wanted > 0)
+    read = np.isin(rows, list(WordStore(collection.redis, collection.prefix).rows()))
+    wrong |= read != (wanted > 0) & collection.record.read_text
+    for codes in Codes.in_use(collection):
+        fresh = codes.embedding.encode(descriptors) * (wanted > 0)[:, None]
+        # A projection that is all but zero may round either way.
+        wrong |= np.bitwise_count(codes.column.read(rows) ^ fresh).sum(axis=1) > 1
+    return [f"{collection.record.name} row {row}" for row in np.flatnonzero(wrong)]
+
+
+def _counter_faults(clerk, path, listed):
+    counts = clerk.ask("GET", path).json()["counts"]
+    labels = clerk.ask("GET", f"{path}/labels").json()["labels"]
+    counts["labels"] = {one["label"]: one["labelled"] for one in labels if one["labelled"]}
+    wanted = {
+        "documents": len(listed),
+        "pages": sum(len(document["pages"]) for document in listed),
+        "pending": sum(document["status"] in ("queued", "processing") for document in listed),
+        "failed": sum(document["status"] == "failed" for document in listed),
+        "review": sum(document["review"] is not None for document in listed),
+        "labels": Counter(document["label"] for document in listed if document["label"]),
+    }
+    return [(path, name, counts[name], n) for name, n in wanted.items() if counts[name] != n]
+
+
+def _blob_faults(premises, collections, listed):
+    wanted, folder = set(), premises.disk / "blobs"
+    for path, collection in collections.items():
+        numbers = (Documents(collection).number(document["id"]) for document in listed[path])
+        wanted |= {original_name(collection.id, number) for number in numbers}
+        packs = collection.redis.hgetall(collection.prefix + "packs")
+        wanted |= {pack_name(collection.id, int(at), token.decode()) for at, token in packs.items()}
+    found = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+    return sorted(found ^ wanted)
+
+
+def _event_faults(entries, calls):
+    """A clerk labels a document once at most, so no event has cause to happen twice."""
+    ids, arrived = defaultdict(set), set()
+    for event_id, kind, route, document, accepted in calls:
+        ids[document, route, kind].add(event_id)
+        if accepted:
+            arrived |= {event_id, (document, route)}
+    alive = {entry.id for entry in entries}
+    owed = [
+        (e.id, route) for e in entries if e.collection == FORMS for route in (*WEBHOOKS, STREAM)
+    ]
+    owed += (one for key, found in ids.items() if key[0] in alive for one in found)
+    uses = Counter(one for found in ids.values() for one in found)
+    return {
+        "Events lost": [event for event in owed if event not in arrived],
+        "Events with two ids, or ids with two events": [
+            (key, found) for key, found in ids.items() if sum(map(uses.get, found)) > 1
+        ],
+    }
