@@ -1,0 +1,141 @@
+"""The sets on which classification is measured, and the cascade as the service runs it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+
+import numpy as np
+
+from benchmarks import forms
+from pagehound.classification.classifier import Classifier
+from pagehound.classification.evidence import PageEvidence
+from pagehound.classification.examples import Examples
+from pagehound.imaging.files import open_pages
+from pagehound.layout.describe import describe_page
+from pagehound.words.reader import Reader
+from tests.classification import paperwork
+
+_reader = cache(Reader)
+
+
+@dataclass(eq=False)
+class Sample:
+    """A page that is described and read at most once, and only when asked."""
+
+    name: str
+    file: Callable[[], bytes]
+
+    @cached_property
+    def layout(self):
+        with open_pages(self.file()) as pages:
+            return describe_page(pages.page(0))
+
+    @cached_property
+    def text(self):
+        with open_pages(self.file()) as pages:
+            return _reader().read_page(pages.page(0)).text
+
+    def evidence(self, *, read):
+        return PageEvidence(self.layout.descriptor, self.text if read else None)
+
+
+@dataclass
+class ClassSet:
+    classes: dict[str, list[Sample]]
+    strangers: list[Sample]
+
+    def tuning_half(self):
+        return ClassSet(dict(list(self.classes.items())[::2]), self.strangers[::2])
+
+    def draw(self, count, seed):
+        """Examples and test pages, as (label, sample). Each class keeps a page to test."""
+        random = np.random.default_rng(seed)
+        examples, tests = [], []
+        for label, samples in self.classes.items():
+            chosen = random.permutation(len(samples))[: min(count, len(samples) - 1)]
+            for index, sample in enumerate(samples):
+                (examples if index in chosen else tests).append((label, sample))
+        return examples, tests
+
+
+def folder_set(folder, strangers=None):
+    """One folder a class."""
+
+    def samples(place):
+        return [
+            Sample(f"{place.name}/{path.name}", path.read_bytes) for path in sorted(place.iterdir())
+        ]
+
+    classes = {place.name: samples(place) for place in sorted(folder.iterdir())}
+    return ClassSet(classes, samples(strangers) if strangers else [])
+
+
+@cache
+def receipts(data):
+    return folder_set(data / "receipts" / "vendors", data / "receipts" / "others")
+
+
+@cache
+def genres(data):
+    return folder_set(data / "rvl-cdip")
+
+
+@cache
+def filled(face, seed):
+    return Sample(f"{face.name}/{seed}", partial(face.filled, seed))
+
+
+def tax_forms(data, copies=7):
+    classes = {
+        face.name: [filled(face, seed) for seed in range(copies)] for face in forms.faces(data)
+    }
+    return ClassSet(classes, [filled(face, 0) for face in forms.other_faces(data)])
+
+
+@cache
+def invoices():
+    """Four templates, each used by two suppliers who are taught and three who are strangers."""
+
+    def sample(supplier, copy):
+        draw = partial(paperwork.invoice, supplier // 5, supplier, copy)
+        return Sample(f"supplier-{supplier}/{copy}", lambda: draw().file)
+
+    return ClassSet(
+        {f"supplier-{n}": [sample(n, copy) for copy in range(7)] for n in range(20) if n % 5 < 2},
+        [sample(n, copy) for n in range(20) if n % 5 >= 2 for copy in range(2)],
+    )
+
+
+def teach(documents, *, read=True):
+    """A classifier that has learned from (label, sample, more samples...) tuples."""
+    labels = sorted({label for label, *_ in documents})
+    pages = [
+        (number, position, labels.index(label), sample)
+        for number, (label, *samples) in enumerate(documents)
+        for position, sample in enumerate(samples)
+    ]
+    numbers, positions, classes, samples = zip(*pages, strict=True)
+    classifier = Classifier()
+    classifier.learn(
+        Examples(
+            rows=np.arange(len(pages)),
+            documents=np.array(numbers),
+            positions=np.array(positions),
+            labels=labels,
+            classes=np.array(classes),
+            order=np.array(numbers),
+            # The service stores descriptors in half precision.
+            load=lambda rows: [_stored(samples[row].evidence(read=read)) for row in rows],
+        )
+    )
+    return classifier
+
+
+def ask(classifier, sample):
+    """Layout first, and the text only if that does not settle it."""
+    verdict = classifier.classify([sample.evidence(read=False)])
+    return verdict if verdict.settled else classifier.classify([sample.evidence(read=True)])
+
+
+def _stored(page):
+    return PageEvidence(page.descriptor.astype(np.float16), page.text)

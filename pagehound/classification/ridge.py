@@ -1,0 +1,62 @@
+"""Kernel ridge regression onto classes, calibrated by leaving each document out in closed form."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_softmax, softmax
+
+RIDGE = 0.03
+LATER_PAGE = 0.5
+"""The weight of a later page's scores, against 1 for a document's first."""
+_FACTORS = np.exp(np.linspace(-3, 1, 41))  # by which examples may scale the prior sharpness
+_PRIOR_SPREAD = 0.3  # of the logarithm of that factor
+
+
+class Ridge:
+    def __init__(
+        self,
+        gram: NDArray[np.floating],
+        classes: NDArray[np.integer],
+        documents: NDArray[np.integer],
+        positions: NDArray[np.integer],
+        prior_sharpness: float,
+    ) -> None:
+        self.classes, columns = np.unique(classes, return_inverse=True)
+        self._targets = np.eye(len(self.classes))[columns]
+        self._inverse = np.linalg.inv(gram + RIDGE * np.eye(len(gram)))
+        self._weights = self._inverse @ self._targets
+
+        _, firsts, owners = np.unique(documents, return_index=True, return_inverse=True)
+        scores = np.zeros((len(firsts), len(self.classes)))
+        page_weights = np.where(positions == 0, 1, LATER_PAGE)[:, None]
+        np.add.at(scores, owners, self.left_out(owners) * page_weights)
+        # The only document of a class cannot be recognised once it is left out.
+        truth = columns[firsts]
+        testable = np.bincount(truth)[truth] > 1
+        self.sharpness = _likeliest_sharpness(scores[testable], truth[testable], prior_sharpness)
+
+    def left_out(self, documents: NDArray[np.integer]) -> NDArray[np.float64]:
+        """Each page's scores as they would be without any page of its document."""
+        residuals = self._weights / self._inverse.diagonal()[:, None]
+        for document in np.flatnonzero(np.bincount(documents) > 1):
+            pages = np.flatnonzero(documents == document)
+            block = self._inverse[np.ix_(pages, pages)]
+            residuals[pages] = np.linalg.solve(block, self._weights[pages])
+        return np.asarray(self._targets - residuals)
+
+    def scores(self, kernels: NDArray[np.floating]) -> NDArray[np.float64]:
+        """(pages, examples) gives (pages, classes)."""
+        return np.asarray(kernels @ self._weights)
+
+    def probabilities(self, kernels: NDArray[np.floating]) -> NDArray[np.float64]:
+        """Of each of `classes`, for one document that is known to be of one of them."""
+        first, *later = self.scores(kernels)
+        return np.asarray(softmax(self.sharpness * (first + LATER_PAGE * sum(later))))
+
+
+def _likeliest_sharpness(
+    scores: NDArray[np.float64], truth: NDArray[np.intp], prior: float
+) -> float:
+    logits = prior * _FACTORS[:, None, None] * scores
+    likelihoods = log_softmax(logits, axis=2)[:, np.arange(len(truth)), truth].sum(axis=1)
+    posterior = likelihoods - (np.log(_FACTORS) / _PRIOR_SPREAD) ** 2 / 2
+    return float(prior * _FACTORS[np.argmax(posterior)])
