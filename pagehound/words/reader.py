@@ -25,6 +25,7 @@ from pagehound.words.recogniser import Recogniser
 from pagehound.words.word_images import read_word_image
 
 _MOST_PIXELS = 40_000_000  # An A0 sheet at 160 dpi, or an A2 one at 320.
+_MOST_COLOUR_PIXELS = 16_000_000  # Beyond this, colour would take too much memory.
 _FIRST_SEARCH_PIXELS = 560_000  # Enough for 8-point print on an A4 page.
 _GREATEST_ENLARGEMENT = 1.5
 _LEAST_SIDE = 6  # In pixels. No letter fits in less.
@@ -61,7 +62,9 @@ class Reader:
         return PageText((Line((word,) if word.text else (), lattice),), rotation, read.sureness)
 
     def read_page(self, page: Page) -> PageText:
-        picture = page.picture(_MOST_PIXELS)
+        area = page.width * page.height
+        is_large = area > _MOST_COLOUR_PIXELS
+        picture = page.grey(min(area, _MOST_PIXELS)) if is_large else page.picture()
         sizes = np.array([picture.shape[1::-1], (page.width, page.height)], np.float64)
         embedded = []
         if claimed := page.embedded_lines():

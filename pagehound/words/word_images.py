@@ -26,6 +26,8 @@ class _View(NamedTuple):
 
     @property
     def merit(self) -> float:
+        if self.rotation == 180 and len(self.characters.text) < 3:
+            return 0  # It reads as well either way up: "op" and "do", "10" and "01".
         evidence = self.characters.evidence * self.characters.sureness
         return evidence if self.rotation else 1.2 * evidence + 1
 

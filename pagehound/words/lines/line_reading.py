@@ -21,6 +21,7 @@ _LEAST_FRAMES_PER_CHARACTER = 1.85
 _SURE = 0.9
 _CONTEXT = 16  # Frames read again on either side of a doubt.
 _SEAM = 12  # The outer part of those, where the two readings are joined.
+_TRIAL = 5  # How much of a long line is tried upside down first, in thicknesses.
 _CLEAR_LEAD = 12  # In letters read, of one direction of the page over its opposite.
 
 
@@ -104,9 +105,7 @@ class LineReader:
             readings = self._glances(rectangle, (usual + turn for turn in turns))
         else:
             readings = self._glances(rectangle, [usual])
-            settled = self._letters[usual] - self._letters[(usual + 180) % 360] >= _CLEAR_LEAD
-            unsure = readings[0].characters.sureness < _SURE
-            if not settled or (unsure and rectangle.aspect > 1.5):
+            if self._may_be_upside_down(readings[0]):
                 readings += self._glances(rectangle, [usual + 180])
 
         def merit(reading: Reading) -> float:
@@ -116,6 +115,17 @@ class LineReader:
         best = self.look_closer(max(readings, key=merit))
         self.count(best.rectangle.rotation, round(best.characters.evidence))
         return best
+
+    def _may_be_upside_down(self, reading: Reading) -> bool:
+        rectangle, sureness = reading.rectangle, reading.characters.sureness
+        opposite = (rectangle.rotation + 180) % 360
+        lead = self._letters[rectangle.rotation] - self._letters[opposite]
+        if lead >= _CLEAR_LEAD and (sureness >= _SURE or rectangle.aspect <= 1.5):
+            return False
+        if rectangle.aspect < 2 * _TRIAL:
+            return True
+        trial = rectangle.facing(opposite).part(0, _TRIAL / rectangle.aspect)
+        return self.glance(trial).characters.sureness > sureness - 0.05
 
     def _glances(self, rectangle: Rectangle, rotations: Iterable[int]) -> list[Reading]:
         return [self.glance(rectangle.facing(rotation % 360)) for rotation in rotations]
