@@ -37,49 +37,55 @@ _ORDERS = np.arange((len(RANKS) + 1) << DOUBT_BITS)
 
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
     "reading": {
-        "bias": 4.22,
-        "doubt": -0.04,
-        "great doubt": -0.23,
-        "repunctuated": -0.66,
-        "part": -1.73,
+        "bias": 4.3,
+        "doubt": -0.05,
+        "great doubt": -0.33,
+        "repunctuated": -0.7,
+        "part": -1.61,
     },
-    "lexicon": {"bias": 4.0, "doubt": -0.2, "position": -2.0},
+    "lexicon": {
+        "bias": 4.45,
+        "doubt": -0.08,
+        "great doubt": 0.06,
+        "size": -0.98,
+        "position": -1.17,
+    },
     "candidate": {
-        "bias": 1.09,
-        "edits": -0.14,
-        "edit share": -13.76,
-        "wrong": 0.37,
-        "cuts": -3.99,
-        "wrong and cut": -0.23,
-        "split": -0.65,
-        "certain and wrong": -0.24,
-        "listed": 4.23,
-        "wrong number": -0.6,
+        "bias": 1.9,
+        "edits": -0.09,
+        "edit share": -15.06,
+        "wrong": -0.27,
+        "cuts": -5.09,
+        "wrong and cut": -0.4,
+        "split": -2.2,
+        "certain and wrong": -0.26,
+        "listed": 4.21,
+        "wrong number": -0.33,
     },
     "whole": {
-        "bias": -1.79,
-        "length": 2.64,
-        "ratio": 0.28,
-        "root ratio": 0.92,
-        "edit share": -0.99,
-        "wrong": 0.14,
-        "gaps": -1.74,
-        "doubt": 0.18,
-        "wrong and cut": -1.28,
+        "bias": -1.01,
+        "length": 2.8,
+        "ratio": 0.01,
+        "root ratio": 2.38,
+        "edit share": -1.0,
+        "wrong": 0.74,
+        "gaps": -2.85,
+        "doubt": 0.17,
+        "wrong and cut": -0.97,
     },
     "inside": {
-        "bias": -0.75,
-        "length": -0.29,
+        "bias": -1.74,
+        "length": 0.39,
         "ratio": 0.4,
-        "root ratio": -0.2,
-        "edit share": -5.0,
-        "wrong": 1.08,
-        "gaps": 0.2,
-        "both ends": -2.35,
-        "parting": 0.58,
-        "spacing": 0.81,
-        "changes kind": 1.73,
-        "root token ratio": 0.93,
+        "root ratio": -0.15,
+        "edit share": -3.8,
+        "wrong": 0.69,
+        "gaps": -0.12,
+        "both ends": -2.51,
+        "parting": 0.64,
+        "spacing": 0.77,
+        "changes kind": 1.17,
+        "root token ratio": 1.0,
     },
 }
 
@@ -161,7 +167,12 @@ def evidence_features(clause: Clause, evidence: Evidence) -> tuple[str, Features
 def _is_run_together(e: Evidence) -> bool:
     rests = [len(rest) for rest in (e.before, e.after) if rest]
     affixed = _BEGINNING.fullmatch(e.before) or _ENDING.fullmatch(e.after)
-    return e.length >= 5 and min(rests, default=0) >= 3 and not (e.edits or e.gaps or affixed)
+    plausible = e.length >= 3 if e.changes_kind else e.length >= 5 and not affixed
+    return (
+        plausible
+        and min(rests, default=0) >= (1 if e.changes_kind else 3)
+        and not (e.edits or e.gaps)
+    )
 
 
 def _digit_share(clause: Clause) -> float:

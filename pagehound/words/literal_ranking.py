@@ -49,7 +49,9 @@ class Matches:
     ) -> None:
         """If there are more than `enough` past the key `after`, later ones may be left out."""
         self.clause = clause
-        self.scores = literal_scores("lexicon" if lexicon else "reading", clause.open_ended)
+        self.scores = literal_scores(
+            "lexicon" if lexicon else "reading", clause.prefix or clause.open_ended
+        )
         """By order."""
         found = (
             lexicon_matches(clause, s) if lexicon else reading_matches(clause, s, after, enough)

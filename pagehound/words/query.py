@@ -43,8 +43,8 @@ class Clause:
 
     @cached_property
     def open_ended(self) -> bool:
-        """Whether it is meant to match part of a word: a prefix, part of a number, or Chinese."""
-        return self.prefix or any(c.isdigit() or is_unspaced(c) for c in self.text)
+        """Whether it is meant to match anywhere inside a word, as in a number or in Chinese."""
+        return any(c.isdigit() or is_unspaced(c) for c in self.text)
 
     @cached_property
     def breaks(self) -> list[int]:

@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
     changes_kind: bool
     """Whether letters meet digits there, or small letters a capital."""
     gaps: int
-    """Spaces inside the match that were not typed."""
+    """Spaces inside the match that were not typed. Those of `A C M E` count as one."""
 
 
 def weigh(clause: Clause, passage: Passage) -> Evidence:
@@ -56,6 +56,7 @@ def weigh(clause: Clause, passage: Passage) -> Evidence:
     typed = {start + offset + slip for offset in clause.breaks for slip in (-1, 0, 1)}
     gaps = [edge for edge in {*passage.word_edges} - typed if start < edge < stop]
     found = reading[start:stop]
+    spelled_out = len(gaps) == len(found) - 1 > 0
     return Evidence(
         len(text),
         read,
@@ -68,7 +69,7 @@ def weigh(clause: Clause, passage: Passage) -> Evidence:
         parting,
         spacing,
         changes_kind,
-        len(gaps),
+        1 if spelled_out else len(gaps),
     )
 
 

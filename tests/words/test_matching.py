@@ -1,0 +1,189 @@
+from itertools import accumulate
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
+
+from pagehound.errors import BadQuery
+from pagehound.words import inexact
+from pagehound.words.literal import DOUBT_BITS, ORDER_SHIFT, PART, PLACE, SPLIT, reading_matches
+from pagehound.words.matching import find, page_matches
+from pagehound.words.near import CUT, EDIT, near_candidates
+from pagehound.words.packing import PackedPage, pack_page
+from pagehound.words.page_terms import POSITION_BITS, PageTerms, word_tokens
+from pagehound.words.query import parse_query, phrase_of
+from pagehound.words.segment import build_segments
+from tests.words.written import written
+
+
+def indexed(texts):
+    pages = [written(text) for text in texts]
+    packed = {row: PackedPage(pack_page(page)) for row, page in enumerate(pages)}
+    return list(build_segments(enumerate(map(PageTerms.of, pages)))), lambda _: packed
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("invoice", "INVOICE:"),
+        ("muller", "Müller"),
+        ("MÜLLER", "Muller"),
+        ("strasse", "Straße"),
+        ("due total", "total\nis now due"),
+        ('"total due"', "the total\ndue"),
+        ('"total due"', "Total: due"),
+        ('"total am*"', "total amount"),
+        ("inv*", "an invoice"),
+        ("INV-2024/0042", "INV-2024/0042"),
+        ("INV20240042", "INV-2024/0042"),
+        ("INV-2024/0042", "INV20240042"),
+        ("INV-2024/0042", "INV 2024 0042"),
+        ("INV 2024 0042", "INV20240042"),
+        ("INV20240042", "INV 2024 / 0042"),
+        ("2024/0042", "INV-2024/0042"),
+        ("0042", "INV20240042"),
+        ("4004", "INV-2024/0042"),
+        ("INV-2024/00*", "INV-2024/0042"),
+        ("usa", "U.S.A."),
+        ("amount", "totalamount"),
+        ("total", "TOTALAMOUNT"),
+        ("total amount", "totalamount"),
+        ("date", "InvoiceDate"),
+        ("invoice", "in voice"),
+        ("acme", "A C M E"),
+        ("international", "inter-\nnational"),
+        ("invoice", "inv[ao]ice"),
+        ("10043", "1004[23]"),
+        ('"total amount due"', "total am[ao]unt due"),
+        ("a", "plan A"),
+        ("42", "No. 42"),
+        ("京", "東京都"),
+        ("請求書", "御請求書類"),
+        ("𠮷田", "𠮷田商事"),
+        ("2024年", "令和2024年4月"),
+    ],
+)
+def test_what_is_found(query, text):
+    assert page_matches(parse_query(query), written(text))
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("giraffe", "the invoice is due"),
+        ("10043", "10042"),
+        ("4111111111111112", "4111111111111111"),
+        ("INV-2024/0043", "INV-2024/0042"),
+        ("INV-2024/0042", "INV-2023/0042"),
+        ("INV-2024/0042", "CRN-2024/0042"),
+        ('"invoice number 10043"', "invoice number 10042"),
+        ("contrast", "contract"),
+        ("internationale", "international"),
+        ("port", "report"),
+        ("market", "marketing"),
+        ("formation", "information"),
+        ("voice*", "invoice"),
+        ("total giraffe", "total due"),
+        ('"due total"', "total due"),
+        ('"total due"', "total is now due"),
+        ("a", "an apple"),
+        ("12", "1 2 3"),
+        ("東都", "東京都"),
+        ("東京都庁", "東京都立"),
+        ("word", ""),
+    ],
+)
+def test_what_is_not_found(query, text):
+    assert not page_matches(parse_query(query), written(text))
+
+
+def spelled_runs(clause, texts):
+    """{place: whether it has an untyped space}, by trying every token of every page."""
+    runs = {}
+    for row, text in enumerate(texts):
+        tokens = [
+            (token, index == 0)
+            for word in text.split()
+            for index, token in enumerate(word_tokens(word))
+        ]
+        for first in (at for at, (token, _) in enumerate(tokens) if token):
+            rest = tokens[first:]
+            ends = list(accumulate(len(token) for token, _ in rest))
+            spelled = "".join(token for token, _ in rest).startswith(clause.text)
+            if spelled and (clause.prefix or len(clause.text) in ends):
+                spaces = {end for end, (_, spaced) in zip(ends, rest[1:], strict=False) if spaced}
+                untyped = spaces & set(range(len(clause.text))) - set(clause.breaks)
+                runs[row << POSITION_BITS | first] = bool(untyped)
+    return runs
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.text("aab -", max_size=25), min_size=1, max_size=6),
+    st.from_regex("[ab]([ab -]{0,3}[ab])?", fullmatch=True),
+    st.booleans(),
+)
+def test_literal_matches_agree_with_trying_every_token(texts, typed, prefix):
+    clause = phrase_of(typed, prefix=prefix)
+    [scope], _ = indexed(texts)
+    keys = reading_matches(clause, scope).tolist()
+    kinds = {key & PLACE: key >> ORDER_SHIFT >> DOUBT_BITS for key in keys}
+    assert len(kinds) == len(keys)
+    assert {place: kind == SPLIT for place, kind in kinds.items()} == spelled_runs(clause, texts)
+    for enough in (1, 3):
+        assert sorted(reading_matches(clause, scope, -1, enough))[:enough] == sorted(keys)[:enough]
+
+
+@settings(max_examples=200)
+@given(st.text("abc", min_size=3, max_size=9), st.text("abc", min_size=1, max_size=12))
+def test_an_alignment_costs_what_the_best_substring_does(text, word):
+    cheapest = min(
+        EDIT * Levenshtein.distance(text, word[start:stop])
+        + CUT * ((start > 0) + (stop < len(word)))
+        for stop in range(1, len(word) + 1)
+        for start in range(stop)
+    )
+    for found in near_candidates(phrase_of(text), indexed([word])[0]):
+        assert found["cost"] == cheapest
+        stretch = word[found["skip"] :][: found["length"]]
+        assert 0 <= found["cost"] - EDIT * Levenshtein.distance(text, stretch) <= 2 * CUT
+
+
+def test_only_a_bounded_number_of_candidates_is_rescored():
+    scopes, pages = indexed(["inv[ao]ice"] * 300)
+    fetched = set()
+
+    def counted(rows):
+        fetched.update(rows)
+        return pages(rows)
+
+    hits, _ = find(parse_query("invoice"), scopes, counted, limit=1000)
+    assert len(hits) == len(fetched) == inexact.MAX_RESCORED
+
+
+def test_a_prefix_is_boxed_with_the_rest_of_its_token():
+    [hit], _ = find(parse_query("inv*"), *indexed(["re-invoice"]), limit=9)
+    assert hit.box == (30, 0, 100, 20)
+    [key] = reading_matches(phrase_of("inv", prefix=True), indexed(["re-invoice"])[0][0])
+    assert key >> ORDER_SHIFT >> DOUBT_BITS == PART
+
+
+awkward = st.text(st.sampled_from('aab1 1-ß½ﬁ東𠮷é\u0301\n"*™ǆ한') | st.characters(), max_size=20)
+
+
+@settings(max_examples=250)
+@given(st.lists(awkward, max_size=3), awkward, st.sampled_from(["auto", "exact", "lexicon"]))
+def test_any_query_on_any_page_gives_sound_hits(texts, typed, match):
+    texts = [text.replace("[", "") for text in [*texts, typed]]
+    try:
+        query = parse_query(typed)
+    except BadQuery:
+        return
+    hits, _ = find(query, *indexed(texts), match=match, limit=999, min_score=0)
+    for hit in hits:
+        assert 0 <= hit.score <= 1
+        assert hit.box[0] < hit.box[2]
+        assert set(hit.text) <= {" ", *hit.line}
+    if match != "lexicon" and '"' not in typed and "[" not in typed:
+        assert len(texts) - 1 in {hit.row for hit in hits}
