@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
+from redis import RedisError
+
 from pagehound.errors import Busy, NotFound, Unavailable
 from pagehound.settings import Settings
 from pagehound.store.connection import is_outage
@@ -88,7 +90,7 @@ async def _work(workplace: Workplace, duties: Duties) -> None:
 async def _count_slots(workplace: Workplace, queues: Queues) -> None:
     while True:
         for queue in ("descriptor", "crf"):
-            with suppress(Exception):
+            with suppress(RedisError):
                 workers = await queues.workers(queue)
                 workplace.slots[queue] = workers * workplace.store.settings.worker_processes
         await asyncio.sleep(5)

@@ -105,9 +105,11 @@ def list_documents(
     for flag, wanted in ((Flag.REVIEW, review), (Flag.STACK, stack)):
         if wanted is not None:
             mask &= (flags & flag.value != 0) == wanted
-    numbers = np.flatnonzero(mask)
-    if id is not None:
-        numbers = numbers[np.isin(numbers, [documents.number(one) for one in id], kind="table")]
+    if id is None:
+        numbers = np.flatnonzero(mask)
+    else:
+        named = sorted({documents.number(one) for one in id})
+        numbers = np.array([n for n in named if n < len(mask) and mask[n]], np.intp)
     total = len(numbers)
     if order == "newest":
         numbers = numbers[: np.searchsorted(numbers, int(cursor)) if cursor else None][::-1]

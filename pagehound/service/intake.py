@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pagehound.errors import BadInput, Busy, Conflict, NotFound, PagehoundError, TooLarge
+from pagehound.errors import BadInput, Busy, Conflict, NotFound, PagehoundError
 from pagehound.metadata import Metadata
 from pagehound.service import decoding
 from pagehound.service.editing import Edit, edit_documents, retry_document
@@ -145,8 +145,7 @@ def _create(
     for number, (upload, pages) in zip(numbers, fresh, strict=True):
         records.append(_record(number, row, upload, pages, terms))
         row += records[-1].page_count
-        if not isinstance(pages, TooLarge):
-            originals[original_name(collection.id, number)] = upload.source
+        originals[original_name(collection.id, number)] = upload.source
 
     discard = Job("discard-originals", collection.id, (numbers.start, len(numbers)))
     deadline = store.orphan_deadline()

@@ -33,11 +33,11 @@ class _Died(Exception):
 
 
 class _Process:
-    def __init__(self, niceness: int) -> None:
+    def __init__(self) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(niceness)],
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 env=os.environ | ONE_THREAD,
@@ -118,13 +118,15 @@ class Sandbox:
     def _grow(self) -> None:
         with self._lock:
             if len(self._all) < self._size:
-                process = _Process(self._niceness)
+                process = _Process()
                 self._all.add(process)
                 threading.Thread(target=self._prepare, args=[process], daemon=True).start()
 
     def _prepare(self, process: _Process) -> None:
         try:
             process.call(0, warm_in_turn, self._warm)
+            # Not before, since other processes wait for their turn at warming.
+            process.call(0, os.nice, self._niceness)
             self._idle.put(process)
         except (_Died, PagehoundError) as error:
             self._discard(process)
@@ -167,6 +169,5 @@ def _serve(connection: Connection) -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would outlive the document in it
-    os.nice(int(sys.argv[2]))
     with contextlib.suppress(EOFError, ConnectionError):
         _serve(Connection(int(sys.argv[1])))

@@ -41,7 +41,7 @@ class Queues:
             reconnection_delay=timedelta(seconds=0.5),
             minimum_check_interval=timedelta(seconds=0.5),
         )
-        sweeper = asyncio.create_task(self._sweep(queue))
+        sweeper = asyncio.create_task(self._sweep(queue, slots + _SWEEP_JOBS))
         try:
             async with worker:
                 await worker.run_forever()
@@ -56,11 +56,11 @@ class Queues:
             while not await self.workers(queue):
                 await asyncio.sleep(0.05)
 
-    async def _sweep(self, queue: Queue) -> None:
+    async def _sweep(self, queue: Queue, limit: int) -> None:
         """Offer the oldest jobs again. A lost job soon is among them; Docket skips the others."""
         while True:
             try:
-                jobs = await asyncio.to_thread(self._ledger.overdue, queue, _SWEEP_JOBS)
+                jobs = await asyncio.to_thread(self._ledger.overdue, queue, limit)
             except RedisError:
                 jobs = []
             await self._add(jobs)

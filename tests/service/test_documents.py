@@ -123,6 +123,11 @@ def test_lists_page_through_everything_once(archive):
         assert [d["id"] for d in seen] == [d["id"] for d in expected]
 
 
+def test_a_list_can_name_its_documents(archive):
+    first, _ = (archive.add(page("invoice", seed))["id"] for seed in range(2))
+    assert archive.ids(id=[first, "other", first.partition("-")[0] + "-9999999999"]) == [first]
+
+
 def test_filters_choose_documents_and_neighbours(archive):
     a = archive.add(page("invoice"), label="Büro", metadata={"year": 2023, "tags": ["x", "y"]})
     b = archive.add(page("claim"), metadata={"year": 2024.5, "box": {"shelf": "B"}})

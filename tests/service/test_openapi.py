@@ -45,10 +45,10 @@ def test_generated_requests_get_no_500_and_answers_fit_the_description(archive, 
     (tmp_path / "schemathesis.toml").write_text(
         f'hooks = "{hooks}"\n[parameters]\n"query.wait" = 0\n'
     )
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    kept = ("status_code", "content_type", "response_schema")
     options = {
         "--url": archive.service.url,
-        "--checks": checks,
+        "--checks": ",".join(["not_a_server_error", *(f"{name}_conformance" for name in kept)]),
         "--phases": "examples,coverage,fuzzing",
         "--max-examples": "15",
         "--seed": "1",
