@@ -58,13 +58,13 @@ def print_neighbours(answer: Json) -> None:
 
 
 def print_hits(answer: Json) -> None:
-    rows = []
-    for hit in answer["hits"]:
-        line = Text(printable(hit["line"]))
+    rows: dict[tuple[str, int, str], tuple[str, str, str, Text]] = {}
+    for hit in answer["hits"]:  # several on one line share a row
+        row = percent(hit["score"]), hit["filename"], str(hit["page"]), Text(printable(hit["line"]))
+        *_, line = rows.setdefault((hit["document_id"], hit["page"], hit["line"]), row)
         line.highlight_words([printable(hit["text"])], "bold yellow")
-        rows.append((percent(hit["score"]), hit["filename"], str(hit["page"]), line))
     if rows:
-        print_table(["Score", "File", "Page", "Line"], rows)
+        print_table(["Score", "File", "Page", "Line"], rows.values())
     else:
         note("No hits." + (" --min-score 0 shows doubtful ones." if answer["read_text"] else ""))
     if answer["next_cursor"]:

@@ -59,4 +59,4 @@ def count(number: int, noun: str) -> str:
 
 
 def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}".replace(".0%", "%")
+    return "-" if share is None else f"{share:.1%}"
