@@ -7,7 +7,7 @@ from pagehound.words.lattice import Lattice
 Box = tuple[int, int, int, int]
 """`x0, y0, x1, y1` in pixels of the page as a viewer shows it."""
 
-HARDLY_READ = 0.65
+HARDLY_READ = 0.7
 """A page whose `confidence` is below this counts as hardly read."""
 
 
