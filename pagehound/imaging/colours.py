@@ -6,12 +6,24 @@ from PIL import Image
 from pagehound.imaging.scaling import Pixels
 
 _DEEP_MODES = {"I", "F", "I;16", "I;16B", "I;16L", "I;16N"}
+_BAND_PIXELS = 2**19
 
 
 def on_white(image: Image.Image, *, colour: bool) -> Pixels:
     if image.mode in _DEEP_MODES:
         return _eight_bits(image)
     mode = "RGB" if colour and _has_colour(image) else "L"
+    width, height = image.size
+    pixels = np.empty((height, width, 3) if mode == "RGB" else (height, width), np.uint8)
+    # In bands, since each step of a conversion makes a copy.
+    rows = max(1, _BAND_PIXELS // width)
+    for top in range(0, height, rows):
+        band = image.crop((0, top, width, min(top + rows, height)))
+        pixels[top : top + rows] = _converted(band, mode)
+    return pixels
+
+
+def _converted(image: Image.Image, mode: str) -> Pixels:
     if image.mode == "LAB":
         image = image.convert("RGB")
     elif image.has_transparency_data:

@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import io
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from pagehound.imaging.colours import on_white
 from pagehound.imaging.failures import BAD_PAGE, cut_off, failing_as
 from pagehound.imaging.limits import check_pages, check_pixels
 from pagehound.imaging.page import Page, PageFile
-from pagehound.imaging.raster import Orientation, Raster, RasterPage, frame_of
+from pagehound.imaging.raster import Orientation, Raster, RasterPage, frame_of, kept_if_small
 
 
 class _Format(NamedTuple):
@@ -48,7 +49,7 @@ class ImageFile(PageFile):
         doubtful = ending is not None and not data.endswith(ending)
         damage = f"The {name} file is damaged. Copy, download or scan it again."
         with failing_as(DamagedFile, str(cut_off(name)) if doubtful else damage):
-            image = Image.open(io.BytesIO(data), formats=[plugin])
+            image = self._open()
             self._count: int = getattr(image, "n_frames", 1) if plugin == "HEIF" else 1
             check_pages(self._count)
             first = self._page_of(image, 0)
@@ -69,8 +70,17 @@ class ImageFile(PageFile):
 
     def _load(self, index: int) -> Page:
         with failing_as(UnreadablePage, BAD_PAGE):
-            image = Image.open(io.BytesIO(self._data), formats=[self._format.plugin])
-            return self._page_of(image, index)
+            return self._page_of(self._open(), index)
+
+    def _open(self) -> Image.Image:
+        return Image.open(io.BytesIO(self._data), formats=[self._format.plugin])
+
+    def _decoded(self, index: int) -> Image.Image:
+        image = self._open()
+        if self._count > 1:
+            image.seek(index)
+        image.load()
+        return image
 
     def _page_of(self, image: Image.Image, index: int) -> Page:
         if self._count > 1:
@@ -83,7 +93,9 @@ class ImageFile(PageFile):
         elif self._format.plugin == "JPEG2000":
             decode = functools.partial(_decode_jpeg_2000, self._data)
         else:
-            decode = functools.partial(_decode_whole, image)
+            decode = functools.partial(
+                _decode_whole, kept_if_small(image.size, lambda: self._decoded(index))
+            )
         return RasterPage(decode, image.size, orientation, frame)
 
 
@@ -111,9 +123,8 @@ def _decode_jpeg_2000(data: bytes, reduction: int, colour: bool) -> Raster:
     return Raster(on_white(image, colour=colour), 2**levels, shift=(1 - 2**-levels) / 2)
 
 
-def _decode_whole(image: Image.Image, reduction: int, colour: bool) -> Raster:
-    image.load()
-    return Raster(on_white(image, colour=colour))
+def _decode_whole(load: Callable[[], Image.Image], reduction: int, colour: bool) -> Raster:
+    return Raster(on_white(load(), colour=colour))
 
 
 def _orientation_of(image: Image.Image) -> Orientation:
@@ -157,7 +168,7 @@ def _require_decoder(plugin: str) -> None:
         if importlib.util.find_spec("pillow_heif") is None:
             raise UnsupportedFile(
                 "The file is a HEIF (HEIC) photo, which needs an extra on the server: "
-                "pip install 'pagehound[heif]'. Or convert it to JPEG."
+                "pip install '.[heif]' in Pagehound's folder. Or convert it to JPEG."
             )
         import pillow_heif
 

@@ -15,7 +15,7 @@ from pagehound.errors import UnreadablePage
 from pagehound.imaging.colours import on_white
 from pagehound.imaging.failures import BAD_PAGE
 from pagehound.imaging.images import decode_jpeg
-from pagehound.imaging.raster import Decoder, Orientation, Raster
+from pagehound.imaging.raster import Decoder, Orientation, Raster, kept_if_small
 from pagehound.imaging.scaling import Size
 from pagehound.imaging.sources import Content
 
@@ -130,12 +130,13 @@ def scan_decoder(scan: PlacedImage, options: frozenset[bytes]) -> Decoder | None
         if data.startswith(b"\xff\xd8") and _is_plain_jpeg(data, scan.size):
             return functools.partial(decode_jpeg, data)
 
-    bitmap = functools.cache(scan.image.get_bitmap)
+    bitmap = kept_if_small(scan.size, scan.image.get_bitmap)
 
     def decode(reduction: int, colour: bool) -> Raster:
-        if bitmap().format == pdfium_c.FPDFBitmap_Gray:
-            return Raster(np.asarray(bitmap().to_numpy()))
-        return Raster(on_white(bitmap().to_pil(), colour=colour))
+        decoded = bitmap()
+        if decoded.format == pdfium_c.FPDFBitmap_Gray:
+            return Raster(np.asarray(decoded.to_numpy()))
+        return Raster(on_white(decoded.to_pil(), colour=colour))
 
     return decode
 

@@ -1,7 +1,8 @@
 """A page that is one stored image, which may lie turned and have oblong pixels."""
 
+import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from pagehound.imaging.scaling import Pixels, Size, Window, scale, transpose
 # Decoders shrink by powers of two with filters of their own. With this many of their pixels left
 # along each one wanted, the result is close to scaling by true area throughout.
 _OVERSAMPLING = 1.5
+_MOST_PIXELS_KEPT = 20_000_000
+
+T = TypeVar("T")
 
 
 class Orientation(NamedTuple):
@@ -42,6 +46,11 @@ class Raster(NamedTuple):
 
 Decoder = Callable[[int, bool], Raster]
 """Takes the greatest reduction allowed, a power of two, and whether colour is wanted."""
+
+
+def kept_if_small(size: Size, load: Callable[[], T]) -> Callable[[], T]:
+    """A page is often drawn twice, but a huge one must not hold its memory while it is read."""
+    return functools.cache(load) if size[0] * size[1] <= _MOST_PIXELS_KEPT else load
 
 
 class Frame(NamedTuple):

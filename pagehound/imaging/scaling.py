@@ -36,7 +36,8 @@ def scale(
     rows = _scale_rows(pixels, y0 - top, y1 - top, size[1], black, white)
     if (x0, x1) == (left, left + size[0]) and rows.shape[1] == size[0]:
         return rows
-    return transpose(_scale_rows(transpose(rows), x0 - left, x1 - left, size[0], 0, 255))
+    rows = transpose(rows)
+    return transpose(_scale_rows(rows, x0 - left, x1 - left, size[0], 0, 255))
 
 
 def transpose(pixels: Pixels) -> Pixels:

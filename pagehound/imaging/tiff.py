@@ -1,6 +1,5 @@
 """TIFF files, a page at a time."""
 
-import functools
 import io
 import mmap
 import struct
@@ -18,7 +17,7 @@ from pagehound.imaging import signatures
 from pagehound.imaging.colours import on_white
 from pagehound.imaging.failures import BAD_PAGE, failing_as
 from pagehound.imaging.page import Page, PageFile
-from pagehound.imaging.raster import Orientation, Raster, RasterPage, frame_of
+from pagehound.imaging.raster import Orientation, Raster, RasterPage, frame_of, kept_if_small
 from pagehound.imaging.sources import Source, survey
 from pagehound.imaging.tiff_directories import Dialect, find_pages
 
@@ -83,7 +82,7 @@ class TiffFile(PageFile):
             raise UnreadablePage(str(cause)) from cause
 
         if image.mode == "1":
-            bits = functools.cache(lambda: self._decode_bits(index, white_is_zero))
+            bits = kept_if_small(size, lambda: self._decode_bits(index, white_is_zero))
             return RasterPage(lambda reduction, colour: bits(), size, orientation, frame)
 
         def decode(reduction: int, colour: bool) -> Raster:
@@ -93,7 +92,7 @@ class TiffFile(PageFile):
             return Raster(pixels, black=255, white=0) if inverted else Raster(pixels)
 
         # Pillow turns what it decodes.
-        samples = functools.cache(lambda: self._decode_samples(index))
+        samples = kept_if_small(size, lambda: self._decode_samples(index))
         return RasterPage(decode, image.size, Orientation(), frame)
 
     def _decode_bits(self, index: int, white_is_zero: bool) -> Raster:
