@@ -44,10 +44,11 @@ def demo(
     def seed(url: str, key: str | None) -> None:
         from app.demo.seeding import seed_demo
 
-        seed_demo(url, key)
+        seed_demo(url, key, settings.data_dir / "samples")
 
     os.environ.setdefault("PAGEHOUND_LOG_LEVEL", "warning")
-    _supervise(_start("serve", data_dir=data_dir or "pagehound-demo", host=host, port=port), seed)
+    settings = _start("serve", data_dir=data_dir or "pagehound-demo", host=host, port=port)
+    _supervise(settings, seed)
 
 
 def api(

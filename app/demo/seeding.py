@@ -3,7 +3,6 @@
 import shlex
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 from app.cli import options
@@ -25,10 +24,10 @@ _ROUTES = {
 """Each leads to a stream of its own name."""
 
 
-def seed_demo(url: str, api_key: str | None) -> None:
-    """The same files are drawn each time, so a second run adds nothing."""
+def seed_demo(url: str, api_key: str | None, folder: Path) -> None:
+    """The sample files are left in `folder`. They never vary, so a second run adds nothing."""
     say("Drawing a sample mailroom, and reading it.")
-    folder, report = Path(tempfile.mkdtemp(prefix="pagehound-")), Report()
+    folder, report = folder.absolute(), Report()
     draw_mailroom(folder)
     save(draw_document("invoice-fennimoor"), folder / "invoice.pdf")
     with Client(url, COLLECTION, api_key) as client, Uploader(client) as uploader:

@@ -4,9 +4,7 @@ import contextlib
 import io
 import json
 import re
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -18,16 +16,16 @@ API = f"/v1/collections/{COLLECTION}"
 
 
 @pytest.fixture(scope="module")
-def printed(service):
+def samples(tmp_path_factory):
+    return tmp_path_factory.mktemp("sample files")
+
+
+@pytest.fixture(scope="module")
+def printed(service, samples):
     with contextlib.redirect_stdout(io.StringIO()) as output:
-        seed_demo(service.url, None)
+        seed_demo(service.url, None, samples)
     yield output.getvalue()
     service.client.delete(API)
-    shutil.rmtree(samples_of(output.getvalue()))
-
-
-def samples_of(printed):
-    return Path(re.search(r"sample files are in (\S+)\. ", printed)[1])
 
 
 @pytest.fixture
@@ -35,12 +33,12 @@ def ask(run, service, printed):
     return lambda *arguments: run(*arguments, url=service.url, collection=COLLECTION)
 
 
-def test_the_inbox_is_sorted_and_routed(service, printed, tmp_path):
+def test_the_inbox_is_sorted_and_routed(service, printed, samples, tmp_path):
     truth = draw_mailroom(tmp_path)
     documents = service.client.get(f"{API}/documents").json()["documents"]
     by_name = {document["filename"]: document for document in documents}
     for path, label in truth.items():
-        assert path.read_bytes() == (samples_of(printed) / "inbox" / path.name).read_bytes()
+        assert path.read_bytes() == (samples / "inbox" / path.name).read_bytes()
         document = by_name[f"inbox/{path.name}"]
         assert document["prediction"]["label"] == label, path.name
         assert bool(document["review"]) == (label is None)
@@ -65,9 +63,9 @@ def test_search(ask):
     assert "No hits" in nothing.stderr
 
 
-def test_classify_goes_on_after_a_bad_file(ask, printed, tmp_path):
+def test_classify_goes_on_after_a_bad_file(ask, samples, tmp_path):
     (tmp_path / "empty.pdf").touch()
-    result = ask("classify", "empty.pdf", samples_of(printed) / "invoice.pdf", "--json")
+    result = ask("classify", "empty.pdf", samples / "invoice.pdf", "--json")
     assert result.returncode == 1
     bad, good = json.loads(result.stdout)
     assert "empty" in bad["error"]
