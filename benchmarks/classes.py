@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from benchmarks import class_sets
 from benchmarks.class_sets import ClassSet, ask, teach
 from benchmarks.report import plot, table
 
-DRAWS = 10
+DRAWS = 5
 MIN_CONFIDENCE = 0.9
 
 
@@ -24,7 +25,7 @@ def word_counts(examples, tests, seed, hidden=100, steps=100):
 
     def terms(sample):
         words = re.findall(r"\w\w+", sample.text.lower())
-        return Counter([*words, *zip(words, words[1:], strict=False)])
+        return Counter([*words, *pairwise(words)])
 
     known, asked = ([terms(sample) for _, sample in part] for part in (examples, tests))
     common = Counter(term for page in known for term in page).most_common(3000)

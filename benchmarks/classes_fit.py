@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
 from benchmarks import class_sets
@@ -15,7 +15,7 @@ from pagehound.classification.features import Features
 from pagehound.classification.ridge import Ridge
 
 DRAWS = 4
-STRANGER_COST = 3  # letting a stranger through, against sending a member to review
+STRANGER_COST = 2  # letting a stranger through, against sending a member to review
 
 
 def trials(chosen, counts):
@@ -45,36 +45,45 @@ def logistic(sets, columns):
     rows = np.vstack(sets)
     signs, inputs = 2 * rows[:, 0] - 1, rows[:, columns]
     members = [found[:, 0] == 1 for found in sets]
-    weights = np.concatenate(
-        [np.where(m, 1 / m.sum(), STRANGER_COST / (~m).sum()) for m in members]
-    )
+    weights = np.concatenate([np.where(m, 1, STRANGER_COST) / len(m) for m in members])
 
     def loss(beta):
         logits = beta[0] + inputs @ beta[1:]
-        return -weights @ log_expit(signs * logits) / len(sets) + 3e-5 * beta[1:] @ beta[1:]
+        return -weights @ log_expit(signs * logits) / len(sets) + 2e-5 * beta[1:] @ beta[1:]
 
     bounds = [(None, None)] + [(0, None)] * len(columns)
     return tuple(minimize(loss, np.zeros(len(bounds)), bounds=bounds).x.round(1).tolist())
 
 
-def sharpness(sets, text):
-    cases = []
-    for chosen, counts in sets:
-        scores, truth, last = [], [], None
-        for cascade, label, likeness in trials(chosen, counts):
-            gallery = cascade.gallery
-            if cascade is not last:
-                gram, last = gallery.gram(np.arange(len(gallery)), text=text), cascade
-                ridge = Ridge(gram, gallery.classes, gallery.documents, gallery.positions, 1)
-            if label:
-                scores.append(ridge.scores(gallery.kernel(likeness, text=text)))
-                truth.append(gallery.labels.index(label))
-        cases.append((np.array(scores), np.array(truth)))
+def ridge_scores(chosen, count, text):
+    scores, truth, last = [], [], None
+    for cascade, label, likeness in trials(chosen, [count]):
+        gallery = cascade.gallery
+        if cascade is not last:
+            gram, last = gallery.gram(np.arange(len(gallery)), text=text), cascade
+            ridge = Ridge(gram, gallery.classes, gallery.documents, gallery.positions, 1)
+        if label:
+            scores.append(ridge.scores(gallery.kernel(likeness, text=text)))
+            truth.append(gallery.labels.index(label))
+    return np.array(scores), np.array(truth)
 
-    def loss(value):
-        return -sum(log_softmax(value * s, axis=1)[np.arange(len(t)), t].mean() for s, t in cases)
 
-    return round(float(minimize_scalar(loss, bounds=(1, 30)).x), 1)
+def sharpness(sets):
+    cases = [
+        (text, count, *ridge_scores(chosen, count, text))
+        for chosen, counts in sets
+        for count in counts
+        for text in (False, True)
+    ]
+
+    def loss(values):
+        total = 0
+        for text, count, scores, truth in cases:
+            logits = values[int(text)] * count ** -values[2] * scores
+            total -= log_softmax(logits, axis=1)[np.arange(len(truth)), truth].mean()
+        return total
+
+    return minimize(loss, [10, 20, 0]).x.round(2).tolist()
 
 
 def fit(data):
@@ -87,13 +96,16 @@ def fit(data):
             class_sets.genres(data),
         )
     )
+    # On the last template only a name differs, and that is not the regressions' to notice.
+    invoices = class_sets.ClassSet(dict([*invoices.classes.items()][:-1]), invoices.strangers[:-3])
     pairs = [np.array(list(face_pairs(chosen))) for chosen in (receipts, forms, invoices)]
     # Invoices on one template are laid out alike by design, so they say nothing of layout.
     print("LAYOUT_MATCH =", logistic(pairs[:2], [2]))
-    print("TEXT_MATCH =", logistic([found[found[:, 1] == 0] for found in pairs], [3, 4, 5, 6]))
-    print("LONE_TEXT_MATCH =", logistic([found[found[:, 1] == 1] for found in pairs], [3, 4, 5, 6]))
-    sets = [(receipts, (1, 3)), (genres, (1, 3, 10))]
-    print("SHARPNESS =", {text: sharpness(sets, text) for text in (False, True)})
+    for constant, lone in ("TEXT_MATCH", False), ("LONE_TEXT_MATCH", True):
+        print(constant, "=", logistic([found[found[:, 1] == lone] for found in pairs], [3, 4, 5]))
+    by_layout, with_text, decay = sharpness([(receipts, (1, 3)), (genres, (1, 3, 10))])
+    print("SHARPNESS =", {False: by_layout, True: with_text})
+    print("SHARPNESS_DECAY =", decay)
 
 
 if __name__ == "__main__":

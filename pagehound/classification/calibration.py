@@ -5,14 +5,23 @@ from scipy.special import expit
 
 from pagehound.classification.wording import Recall
 
-LAYOUT_MATCH = (-13.9, 18.4)
+LAYOUT_MATCH = (-11.0, 16.4)
 """Logistic regression on the cosine of two arrangements: intercept, slope."""
-TEXT_MATCH = (-28.4, 10.1, 10.1, 5.3, 7.5)
-"""Logistic regression on a `Recall` of wording that several examples share."""
-LONE_TEXT_MATCH = (-21.5, 23.1, 4.1, 0.0, 0.8)
+TEXT_MATCH = (-28.9, 14.9, 10.5, 10.4)
+"""Logistic regression on the recall of shared wording: intercept, head, whole, numbers."""
+LONE_TEXT_MATCH = (-19.4, 24.7, 3.8, 0.0)
 """The same for a single example, which cannot show what part of its wording is fixed."""
-SHARPNESS = {False: 6.9, True: 23.0}
-"""What multiplies ridge scores into logits, without and with text, until examples say otherwise."""
+SHARPNESS = {False: 7.73, True: 27.9}
+"""What multiplies ridge scores into logits, without and with text, for one example a class."""
+SHARPNESS_DECAY = 0.18
+"""Scores grow with the examples a class, so sharpness falls as this power of their number."""
+
+# Another name rules a face out, however much else agrees.
+_NAME_CHANGED_KEPT = 0.55, 0.85
+
+
+def sharpness(examples_a_class: float, *, text: bool) -> float:
+    return float(SHARPNESS[text] * examples_a_class**-SHARPNESS_DECAY)
 
 
 def layout_match(cosine: float) -> float:
@@ -22,4 +31,6 @@ def layout_match(cosine: float) -> float:
 
 def text_match(recall: Recall, *, lone: bool) -> float:
     """The probability that a page with this much of a face's wording shows that face."""
-    return float(expit(np.dot(LONE_TEXT_MATCH if lone else TEXT_MATCH, (1, *recall))))
+    weights = LONE_TEXT_MATCH if lone else TEXT_MATCH
+    logit = np.dot(weights, (1, recall.head, recall.whole, recall.numbers))
+    return float(expit(logit) * np.interp(recall.name, _NAME_CHANGED_KEPT, (0, 1)))

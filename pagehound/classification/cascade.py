@@ -94,7 +94,7 @@ class Cascade:
         new_face = variety / (variety + _STRANGER_ODDS * (1 - variety))
         match = matches[best]
         stranger = bool(match < 0.5 and variety < 0.5)
-        return shares * min(match + (1 - match) * max(new_face, 0.05), _CERTAIN), stranger
+        return shares * min(max(match, new_face, 0.05), _CERTAIN), stranger
 
     def _regression(self, nearness: NDArray[np.floating], text: bool) -> _Regression:
         if len(self.gallery) <= _WHOLE:
@@ -111,7 +111,9 @@ class Cascade:
         gallery = self.gallery
         gram, documents = gallery.gram(among, text=text), gallery.documents[among]
         classes, positions = gallery.classes[among], gallery.positions[among]
-        ridge = Ridge(gram, classes, documents, positions, calibration.SHARPNESS[text])
+        examples_a_class = len(np.unique(documents)) / len(np.unique(classes))
+        prior = calibration.sharpness(examples_a_class, text=text)
+        ridge = Ridge(gram, classes, documents, positions, prior)
         nearest = np.where(documents[:, None] != documents, gram, 0).max(axis=1)
         return _Regression(among, ridge, _OUTLYING * float(np.quantile(nearest, 0.02)))
 

@@ -24,7 +24,7 @@ _SAMPLE = 12
 # far from any other class. These are the squares, since 1 - cosine is half a squared distance.
 _WITHIN_SPREAD, _CLEAR_OF_RIVALS = 4.0, 1.7
 _LEAST_SPREAD = 0.01
-_PRIOR_VARIETY = 0.2
+_PRIOR_VARIETY = 0.3
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,7 +31,7 @@ class Features:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording.of(self.text or "")
+        return Wording(self.text or "")
 
 
 def texture(descriptors: NDArray[np.floating]) -> NDArray[np.float32]:

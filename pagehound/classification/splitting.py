@@ -1,13 +1,103 @@
-"""Cut a scanned stack into documents."""
+"""Cut a scanned stack into documents.
 
+Each page either opens a document or continues one, and the strongest sign that it carries decides.
+A page with no sign at all is cut off: it then waits for review, whereas inside another document it
+would be routed unseen.
+"""
+
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
+
+from pagehound.classification.cascade import Cascade
 from pagehound.classification.classifier import Classifier
 from pagehound.classification.evidence import PageEvidence
+from pagehound.classification.features import Features
+from pagehound.classification.page_numbers import PageNumber, page_number
+
+_TRIED = 3  # examples whose face a page is held against
+_VOTERS = 5
+_CONTINUED = re.compile(r"\b(?:continued|cont'd|fortsetzung|übertrag|brought forward)\b", re.I)
+_MID_SENTENCE = re.compile(r"[a-zà-ÿ]+,? \S+ \S+ \S+")
+
+
+@dataclass(frozen=True, slots=True)
+class _Sheet:
+    features: Features
+    number: PageNumber | None
+    position: int | None = None
+    """That of the example whose face it shows, if any does."""
+    length: int | None = None
+    """Pages in the longest example of that class, if examples show whole documents."""
+    like_later_pages: bool = False
 
 
 def split_stack(classifier: Classifier, pages: Sequence[PageEvidence | None]) -> list[range]:
-    """Ranges that cover every page. None is a blank page."""
-    starts = [index for index, page in enumerate(pages) if page is not None]
+    """Ranges that cover every page. None is a blank page, and stays with the page before it."""
+    if not pages:
+        return []
+    cascade = classifier.cascade()
+    blanks = [index for index, page in enumerate(pages) if page is None]
+    two_sided = len(pages) % 2 == 0 and len(blanks) > 1 and all(index % 2 for index in blanks)
+    starts: list[int] = []
+    first = last = None
+    count = 0
+    for index, page in enumerate(pages):
+        if page is None:
+            continue
+        sheet = _recognise(cascade, Features(page))
+        is_back = two_sided and index % 2 == 1
+        if first is None or last is None or _opens(sheet, first, last, count, is_back):
+            starts.append(index)
+            first, count = sheet, 0
+        last, count = sheet, count + 1
     return [range(*ends) for ends in pairwise([0, *starts[1:], len(pages)])]
+
+
+def _opens(sheet: _Sheet, first: _Sheet, last: _Sheet, count: int, is_back: bool) -> bool:
+    """Whether `sheet` opens a document, after one of `count` pages from `first` to `last`."""
+    if sheet.number:
+        return sheet.number.number == 1
+    if sheet.position is not None:
+        return sheet.position == 0
+    if last.number and last.number.total:
+        return last.number.number == last.number.total
+    if is_back:
+        return False
+    wording = sheet.features.wording
+    top = (sheet.features.text or "").splitlines()[:4]
+    if top and (_MID_SENTENCE.match(top[0]) or any(map(_CONTINUED.search, top))):
+        return False
+    if wording.has_letterhead or (first.length is not None and count >= first.length):
+        return True
+    if sheet.like_later_pages or first.length is not None:
+        return False
+    if sheet.features.text is None:
+        # Unread, and with only first pages to go by, a second page looks like any stranger.
+        return first.position is None
+    return not wording.repeats_title_of(first.features.wording)
+
+
+def _recognise(cascade: Cascade | None, page: Features) -> _Sheet:
+    number = page_number(page.text)
+    if cascade is None:
+        return _Sheet(page, number)
+    gallery, faces = cascade.gallery, cascade.faces
+    likeness = gallery.compare(page)
+    if (index := faces.settles(likeness)) is None:
+        likeness = gallery.with_text(likeness)
+        nearest = np.argsort(-gallery.similarity(likeness), kind="stable")[:_VOTERS].tolist()
+        index = next((at for at in nearest[:_TRIED] if faces.match(likeness, at) > 0.5), None)
+        if index is None:
+            return _Sheet(page, number, like_later_pages=np.median(gallery.positions[nearest]) > 0)
+    example = gallery.exemplars[index]
+    if example.position == 0 and number and number.number > 1:
+        # Someone taught this very page as a document of its own.
+        number = None if number == page_number(example.features.text) else number
+    own = gallery.positions[gallery.classes == gallery.classes[index]]
+    return _Sheet(
+        page, number, example.position, own.max() + 1 if gallery.positions.any() else None
+    )

@@ -1,79 +1,78 @@
 """The words that every copy of a page shares, and how many of them another page has."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.fuzz import partial_ratio
 
 from pagehound.classification.ngrams import hash_ngrams
 from pagehound.words.folding import fold
 
 _LENGTH = 4
 _HEAD = 130  # letters and digits: about a letterhead or a form's title block
+_MARGIN = 400  # letters and digits at either end of a page, where an issuer gives its details
 _LEAST = 30  # n-grams; less text than this identifies nothing
 _FORM_TEXT = 700  # n-grams; an invoice template prints fewer
 _FORM_SHARE = 0.6
+_NAME = 4  # letters that must differ, beyond misreadings, for a line to count as another
+_MISREAD = 0.08  # of a line's letters
+_DIGITS = re.compile(r"\d+")
 _LONG_NUMBER = re.compile(r"\d{8}")
-# What names an issuer: a telephone, tax or account number, a mail address, a legal form. An
-# invoice has an issuer whether or not one of these is found.
-_CONTACT = re.compile(r"\d(?:[ ./()-]{0,2}\d){8}|\w@\w+\.\w")
-_ISSUER = re.compile(
-    r"\b(?:ltd|limited|inc|llc|llp|plc|corp|gmbh|sarl|srl|bhd|pty|b\.v|s\.a"
-    r"|invoice|rechnung|fa[ck]tu+r[ae]?|fattura)\b|有限公司|株式会社|发票|請求書",
+# A telephone, tax or account number, but not a ZIP+4 code; or a mail address.
+_CONTACT = re.compile(r"(?<!\d)(?!\d{5}-\d{4}\b)\d(?:[ ./()-]{0,2}\d){8}|\w@\w+\.\w")
+_COMPANY = re.compile(
+    r"\b(?:ltd|limited|inc|llc|llp|plc|corp|gmbh|sarl|srl|bhd|pty|b\.v|s\.a)\b|有限公司|株式会社",
     re.IGNORECASE,
+)
+_INVOICE = re.compile(
+    r"\b(?:invoice|rechnung|fa[ck]tu+r[ae]?|fattura)\b|发票|請求書", re.IGNORECASE
 )
 
 
 class Recall(NamedTuple):
-    """Shares of a face's fixed wording that a page has."""
+    """How much of a face's fixed wording a page has, each from 0 to 1."""
 
     head: float
     whole: float
     numbers: float
     """Of the lines with long numbers, which tend to identify the issuer."""
-    weakest_line: float
-    """Of the worst matched line in the head, as when only a company's name differs."""
+    name: float
+    """0 if a fixed line of the head has given way to another, as when only a name differs."""
 
 
-@dataclass(frozen=True, slots=True)
 class Wording:
-    """A page's folded n-grams. Those of `grams` are in reading order and stay within a line."""
+    """A page's folded text. `grams` are in reading order, and `lines` gives the line of each."""
 
-    grams: NDArray[np.uint32]
-    lines: NDArray[np.int16]
-    """The line of each n-gram. The remaining arrays have an entry for each line."""
-    in_head: NDArray[np.bool_]
-    numbered: NDArray[np.bool_]
-    worded: NDArray[np.bool_]
-    names_issuer: NDArray[np.bool_]
-    sorted_grams: NDArray[np.uint32]
-    """Across line ends too, since two readings of a page may break its lines differently."""
-
-    @classmethod
-    def of(cls, text: str) -> Self:
-        raw = text.splitlines()
-        folded = [fold(line) for line in raw]
+    def __init__(self, text: str) -> None:
+        lines = text.splitlines()
+        folded = [fold(line) for line in lines]
         lengths = np.array([len(line) for line in folded], np.intp)
-        owners = np.repeat(np.arange(len(raw), dtype=np.int16), lengths)
+        starts = np.cumsum(lengths) - lengths
+        owners = np.repeat(np.arange(len(lines), dtype=np.int16), lengths)
         grams = hash_ngrams("".join(folded), _LENGTH)
         within = owners[: len(grams)] == owners[_LENGTH - 1 :]
-        in_head = np.cumsum(lengths) - lengths < _HEAD
-        issuer = [
-            bool(_CONTACT.search(line) or (top and _ISSUER.search(line)))
-            for line, top in zip(raw, in_head, strict=True)
+        self.grams, self.lines = grams[within], owners[: len(grams)][within]
+        # These run across line ends, since two readings of a page may break its lines differently.
+        self._sorted = np.sort(grams)
+        self._letters = _DIGITS.sub("", "".join(folded))[: 4 * _HEAD]
+
+        self.in_head = starts < _HEAD
+        self.numbered = np.array([bool(_LONG_NUMBER.search(line)) for line in folded], bool)
+        head = np.flatnonzero(self.in_head).tolist()
+        self._top = folded[: len(head)]
+        letters = {at: _DIGITS.sub("", folded[at]) for at in head if not _INVOICE.search(lines[at])}
+        self.titles = {at: line for at, line in letters.items() if len(line) >= _NAME}
+        """The letters of each line of the head, by line."""
+        self.companies = [at for at in self.titles if _COMPANY.search(lines[at])]
+        margins = np.flatnonzero((starts < _MARGIN) | (starts > lengths.sum() - _MARGIN)).tolist()
+        self.issuer_lines = [
+            *self.companies,
+            *(at for at in head if _INVOICE.search(lines[at])),
+            *(at for at in margins if _CONTACT.search(lines[at])),
         ]
-        return cls(
-            grams[within],
-            owners[: len(grams)][within],
-            in_head,
-            np.array([bool(_LONG_NUMBER.search(line)) for line in folded], bool),
-            np.array([sum(map(str.isalpha, line)) >= 8 for line in folded], bool),
-            np.array(issuer, bool),
-            np.sort(grams),
-        )
 
     @property
     def is_telling(self) -> bool:
@@ -81,55 +80,73 @@ class Wording:
 
     @property
     def has_letterhead(self) -> bool:
-        return bool((self.names_issuer & self.in_head).any())
+        return bool(self.in_head[self.issuer_lines].any())
 
     def found_in(self, other: "Wording") -> NDArray[np.bool_]:
-        if not len(other.sorted_grams):
+        if not len(other._sorted):
             return np.zeros(len(self.grams), bool)
-        places = np.searchsorted(other.sorted_grams, self.grams)
-        return np.asarray(other.sorted_grams.take(places, mode="clip") == self.grams)
+        places = np.searchsorted(other._sorted, self.grams)
+        return np.asarray(other._sorted.take(places, mode="clip") == self.grams)
 
     def overlap(self, other: "Wording") -> float:
         """The share of both pages' n-grams that the other has."""
         found = np.concatenate([self.found_in(other), other.found_in(self)])
         return float(found.sum() / max(len(found), 1))
 
+    def repeats_title_of(self, first: "Wording") -> bool:
+        """Whether the page has a running title, taken from the top of an earlier page."""
+        title = self._top[0] if self._top else ""
+        pieces = [title[at : at + _LENGTH] for at in range(len(title) - _LENGTH + 1)]
+        top = "".join(first._top)
+        return len(pieces) >= _NAME and sum(piece in top for piece in pieces) > len(pieces) / 2
+
+    def lacks(self, titles: Iterable[str]) -> float:
+        """How surely one of these lines is missing from the top of the page, from 0 to 1."""
+        edits = (len(t) * (1 - partial_ratio(t, self._letters) / 100 - _MISREAD) for t in titles)
+        return float(np.clip(max(edits, default=0) / _NAME, 0, 1))
+
 
 class FixedWording:
     """What an example has in common with its kin. Without kin, that is all of it."""
 
     def __init__(self, example: Wording, kin: Sequence[Wording]) -> None:
-        self._example = example
+        self._example, self._kin = example, kin
         self._fixed = np.ones(len(example.grams), bool)
         for other in kin:
             if (shared := self._fixed & example.found_in(other)).sum() >= _LEAST:
                 self._fixed = shared
         self._counts = self._by_line(self._fixed)
         self._steadiness = self._counts / np.maximum(self._by_line(slice(None)), 1)
+        # The issuer's name is a fixed line with a legal form, or one of the first. Further down
+        # come cashiers and opening hours, which a few examples may share by chance.
+        steady = [at for at, t in example.titles.items() if all(k.lacks([t]) < 0.1 for k in kin)]
+        companies = [at for at in steady if at in example.companies]
+        names = companies + steady[: 1 if companies else 3] if kin else (companies or steady)[:1]
+        self._names = [example.titles[at] for at in names]
 
     @property
     def is_printed_form(self) -> bool:
         """Mostly fixed print, with no sign of an issuer whose name another could replace."""
-        issuer = self._example.names_issuer & (self._steadiness > 0.5)
+        has_issuer = (self._steadiness[self._example.issuer_lines] > 0.5).any()
         needed = max(_FORM_TEXT, _FORM_SHARE * len(self._fixed))
-        return bool(self._counts.sum() >= needed and not issuer.any())
+        return bool(self._counts.sum() >= needed and not has_issuer)
 
     def recall(self, page: Wording) -> Recall:
         example = self._example
-        found = self._by_line(self._fixed & example.found_in(page))
         # Scraps of a line that varies recur by chance, so they weigh little.
         weights = self._steadiness**2
-        whole = float(found @ weights / (self._counts @ weights))
+        found = weights * self._by_line(self._fixed & example.found_in(page))
+        sought = weights * self._counts
+        whole = float(found.sum() / sought.sum())
 
         def share(lines: NDArray[np.bool_]) -> float:
             # One n-gram's worth of the whole page stands in where there are no such lines.
-            return float(
-                (found @ (weights * lines) + whole) / (self._counts @ (weights * lines) + 1)
-            )
+            return float((found[lines].sum() + whole) / (sought[lines].sum() + 1))
 
-        firm = example.in_head & example.worded & (self._steadiness > 0.85)
-        weakest = (found[firm] / self._counts[firm]).min(initial=share(example.in_head))
-        return Recall(share(example.in_head), whole, share(example.numbered), float(weakest))
+        # A stamp or a fold can hide a line, but puts no new one in its place.
+        new = min(known.lacks(page.titles.values()) for known in (example, *self._kin))
+        replaced = min(page.lacks(self._names), new)
+        return Recall(share(example.in_head), whole, share(example.numbered), 1 - replaced)
 
     def _by_line(self, chosen: NDArray[np.bool_] | slice) -> NDArray[np.intp]:
         return np.bincount(self._example.lines[chosen], minlength=len(self._example.in_head))

@@ -11,8 +11,8 @@ WIDTH, HEIGHT = 1000, 1400
 PLACES = """Alder Birch Cobalt Dune Ember Fjord Granite Harbor Indigo Juniper Kestrel Lagoon Meadow
 Nimbus Orchard Prairie Quartz Ridge Summit Tundra Upland Valley Willow Yarrow Zenith Basalt"""
 TRADES = "Tools Paper Freight Foods Textiles Electric Timber Glass Plastics Dairy Metals Print"
-GOODS = """bolts cable paper toner gloves boxes labels pallets filters lamps paint hinges tape valves
-brushes sealant folders sacks clamps tiles hoses switches bearings ladders"""
+GOODS = """bolts cable paper toner gloves boxes labels pallets filters lamps paint hinges tape
+valves brushes sealant folders sacks clamps tiles hoses switches bearings ladders"""
 PROSE = """the of and to in for payment goods buyer seller shall within days after delivery any all
 claim notice written order price title risk remain until full received interest late amount law
 court terms apply unless agreed otherwise return damage carrier period warranty cost total income
