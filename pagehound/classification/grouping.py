@@ -1,5 +1,7 @@
 """Groups of look-alike pages, cut cautiously: a mixed group teaches a wrong label."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import linkage
@@ -14,8 +16,18 @@ _ALIKE = 0.09  # copies of one form lie this close
 _UNLIKE = 0.19  # receipts of different shops begin here
 _LEAP = 1.3  # in between, a group's spread may grow by this factor in one merger
 
+# A page's heading is its first letters, as a bag of 4-grams whose weight fades along the text.
+_HEADING_LETTERS = (20, 240)  # at least, at most
+_HALF_WEIGHT = 60  # letters
+_GRAM_HASH = np.array([7919**3, 7919**2, 7919, 1])
+_BUCKETS = 1021
+_HEADING_FACTORS = (
+    0.42,
+    1.5,
+)  # on the distance of pages with the same heading; with nothing shared
 
-def group_pages(descriptors: NDArray[np.float32]) -> list[list[int]]:
+
+def group_pages(descriptors: NDArray[np.float32], texts: Sequence[str | None]) -> list[list[int]]:
     """Indices into (n, SIZE) descriptors: the largest group first, and its most typical page.
 
     Average linkage merges groups until one would lose its tightness at a leap, which is how two
@@ -24,7 +36,7 @@ def group_pages(descriptors: NDArray[np.float32]) -> list[list[int]]:
     count = len(descriptors)
     if count < SMALLEST_GROUP:
         return []
-    distances = _distances(descriptors)
+    distances = _layout_distances(descriptors) * _heading_factors(texts)
     growing = {page: ([page], 0.0) for page in range(count)}
     closed: list[list[int]] = []
     mergers = linkage(squareform(distances, checks=False), "average")
@@ -41,13 +53,38 @@ def group_pages(descriptors: NDArray[np.float32]) -> list[list[int]]:
     return sorted(groups, key=len, reverse=True)
 
 
-def _distances(descriptors: NDArray[np.float32]) -> NDArray[np.float32]:
+def _layout_distances(descriptors: NDArray[np.float32]) -> NDArray[np.float32]:
     """(n, n), each pair at the turn that brings it closest."""
     turned = turns(descriptors)
     upright, quarter, half = (descriptors @ turned[:, quarters].T for quarters in range(3))
     # Three quarters of a turn of one page is a quarter turn of the other.
     cosines = np.maximum(np.maximum(upright, half), np.maximum(quarter, quarter.T))
     return np.asarray(np.sqrt(np.maximum(2 - 2 * cosines, 0)), np.float32)
+
+
+def _heading_factors(texts: Sequence[str | None]) -> NDArray[np.float32]:
+    """(n, n), and 1 where either page has no heading.
+
+    Headings part senders who share a template, and join one sender's long and short invoices.
+    """
+    headings = np.array([_heading(text or "") for text in texts])
+    least, most = _HEADING_FACTORS
+    factors = np.maximum(most * np.sqrt(np.maximum(1 - headings @ headings.T, 0)), least)
+    known = headings.any(axis=1)
+    return np.where(known & known[:, None], factors, 1).astype(np.float32)
+
+
+def _heading(text: str) -> NDArray[np.float32]:
+    """A unit vector, or zeros if there are too few letters to tell."""
+    least, most = _HEADING_LETTERS
+    letters = "".join(filter(str.isalpha, text[: 3 * most].casefold()))[:most]
+    heading = np.zeros(_BUCKETS, np.float32)
+    if len(letters) >= least:
+        grams = np.correlate(np.frombuffer(letters.encode("utf-32-le"), "<u4"), _GRAM_HASH)
+        weights = 0.5 ** (np.arange(len(grams), dtype=np.float32) / _HALF_WEIGHT)
+        np.maximum.at(heading, grams % _BUCKETS, weights)
+        heading /= np.linalg.norm(heading)
+    return heading
 
 
 def _typical_first(pages: list[int], distances: NDArray[np.float32]) -> list[int]:

@@ -11,6 +11,7 @@ from pagehound.store.descriptors import Descriptors
 from pagehound.store.documents import Documents, Flag
 from pagehound.store.pages import Pages
 from pagehound.store.records import DocumentRecord
+from pagehound.store.word_store import WordStore
 
 SLICE = 1000
 """Documents compared at once. As many can be labelled in one request."""
@@ -40,9 +41,12 @@ def suggest_groups(collection: Collection, catalogue: Catalogue, before: int | N
     older = unsorted if before is None else unsorted[: np.searchsorted(unsorted, before)]
     numbers = older[-SLICE:].tolist()
     members = _representatives(collection, numbers)
-    descriptors = Descriptors(collection).read([row for _, row in members])
+    rows = np.array([row for _, row in members], np.int64)
+    descriptors = Descriptors(collection).read(rows.tolist())
     present = np.flatnonzero(descriptors.any(axis=1))
-    groups = [[members[at] for at in present[group]] for group in group_pages(descriptors[present])]
+    texts = WordStore(collection.redis, collection.prefix).plain_texts(rows[present].tolist())
+    found = group_pages(descriptors[present], texts)
+    groups = [[members[at] for at in present[group]] for group in found]
     return Suggestions(
         groups, len(numbers), len(unsorted), numbers[0] if len(older) > SLICE else None
     )

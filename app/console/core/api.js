@@ -50,7 +50,8 @@ async function send(method, path, { params, json, form, signal } = {}) {
 
 export async function call(...request) {
   const response = await send(...request);
-  return response.status === 204 ? null : response.json();
+  const text = await response.text();
+  return text ? JSON.parse(text) : null;
 }
 
 export async function listCollections(signal) {

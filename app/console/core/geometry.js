@@ -11,7 +11,7 @@ export function placement(box, frame, rotation) {
   return { left: share(x0), top: share(y0), width: share(x1 - x0), height: share(y1 - y0) };
 }
 
-const LINE_LENGTH = 24; // in heights of the word
+const LINE_LENGTH = 36; // in heights of the word
 const LINE_MARGIN = 0.45;
 
 /** A stretch of the line around a word, kept on the page. */

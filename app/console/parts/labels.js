@@ -12,7 +12,7 @@ const SUGGESTIONS = 6;
 export function swatch(label) {
   let hash = 2166136261;
   for (const character of label) hash = Math.imul(hash ^ character.codePointAt(0), 16777619);
-  return h("span.swatch", { style: { "--hue": (hash >>> 0) % 360 } });
+  return h("span.swatch", { style: { "--hue": (hash >>> 8) % 360 } });
 }
 
 export const labelName = (label) => h("span.label", swatch(label), h("bdi", { title: label }, label));

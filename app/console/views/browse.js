@@ -9,6 +9,7 @@ import { action, dialog, notify } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
 import { labelName, labelPicker } from "../parts/labels.js";
 import { emptyState, heading, pager } from "../parts/layout.js";
+import { sortAgainButton } from "../parts/sorting_again.js";
 
 const CARDS = 60;
 const LISTED_LABELS = 25;
@@ -104,7 +105,8 @@ export async function browse(view) {
     h("input", { type: "checkbox", value: doc.id, "aria-label": `Select ${doc.filename}` }));
   const bar = selectionBar(view, labels, boxes);
   if (collection.counts.pending || !collection.counts.documents) {
-    const look = ({ documents }) => documents.map((doc) => doc.id + doc.status).join();
+    const look = ({ documents }) =>
+      documents.map((doc) => [doc.id, doc.status, doc.review, doc.prediction?.label]).join();
     every(WATCH_SECONDS, signal, async () => {
       const changed = look(await list()) !== look(found);
       if (changed && bar.hidden && !document.activeElement.matches("input, select")) refresh();
@@ -119,10 +121,11 @@ export async function browse(view) {
 
   const grouping = (!labels.length || params.show === "unsorted") &&
     h("a.button", { href: view.href("groups") }, icon("groups"), "Label look-alikes together");
+  const sorting = labels.length > 0 && params.show === "unsorted" && sortAgainButton(view);
   const cards = found.documents.map((doc, at) => documentCard(view, doc, { corner: boxes[at] }));
   return [
     heading(params.label ? h("bdi", params.label) : (shelf ?? "Documents"),
-      `${count(found.total, "document")}, newest first`, grouping, uploading),
+      `${count(found.total, "document")}, newest first`, grouping, sorting, uploading),
     h(".with-shelves",
       shelves(view, labels),
       h(".stack", bar,

@@ -39,7 +39,7 @@ async function answer(view, file, labels) {
 export async function classify(view) {
   const { params } = view;
   const labels = await view.api.labels();
-  const lead = "See what a file would be sorted as, and why. Nothing is stored unless you keep it.";
+  const lead = "What a file would be sorted as, and why. It is not stored.";
   if (!labels.length) return [heading("Classify", lead), noExamples(view)];
 
   const file = keptFile(params.file);

@@ -17,7 +17,7 @@ const answer = ({ status_code, error }) => error ?? (status_code ? `Answered ${s
 function attempts({ attempts: all, next_try, stream }) {
   if (!all.length) return stream ? `Written to the stream ${stream}` : "Not tried yet";
   return h("details",
-    h("summary", `${answer(all.at(-1))} · ${count(all.length, "attempt")}`),
+    h("summary", `${count(all.length, "attempt")}: ${answer(all.at(-1))}`),
     h("ol.quiet", all.map((one) =>
       h("li", `${moment(one.at)}: ${answer(one)}, in ${Math.round(1000 * one.seconds)} ms`))),
     next_try && h("p.quiet", `Next try: ${moment(next_try)}`));
@@ -37,10 +37,12 @@ export async function deliveries(view) {
     });
     return [
       tag(...STATUSES.get(delivery.status)),
-      doc ? documentLink(view, doc.id, doc.filename) : "Deleted",
+      [
+        h(".unbroken", doc ? documentLink(view, doc.id, doc.filename) : "Deleted"),
+        h("small.quiet.unbroken", moment(delivery.created_at)),
+      ],
       delivery.route,
-      [h("div", delivery.type), h("small.quiet", delivery.id)],
-      moment(delivery.created_at),
+      [h(".unbroken", delivery.type), h("small.quiet", delivery.id)],
       attempts(delivery),
       h("button", { onclick: replay }, "Replay"),
     ];
@@ -53,7 +55,7 @@ export async function deliveries(view) {
     drawn = JSON.stringify(found);
     fill(place,
       found.deliveries.length
-        ? panel(null, table("Deliveries", ["Status", "Document", "Route", "Event", "Created", "Attempts", "Action"],
+        ? panel(null, table("Deliveries", ["Status", "Document", "Route", "Event", "Attempts", "Action"],
           found.deliveries.map((one) => row(one, docs))))
         : emptyState("deliveries", `No ${params.status ?? ""} deliveries`,
           "One is logged here whenever a route takes a document.",

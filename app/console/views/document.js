@@ -71,7 +71,7 @@ function labelPanel({ api }, doc, labels) {
   });
   const predicted = doc.prediction?.label;
   return panel("Label",
-    h(".outcome", sorting(doc)),
+    (!doc.review || doc.label || predicted) && h(".outcome", sorting(doc)),
     doc.review && callout("warn", REVIEW_REASONS[doc.review][1]),
     doc.prediction && [candidateList(doc.prediction), evidence(doc.prediction)],
     labelPicker(labels, {

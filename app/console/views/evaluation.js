@@ -68,7 +68,7 @@ async function report(view) {
   if (!result.examples && !(await view.api.labels()).length) return noExamples(view);
   if (!result.tested) {
     return emptyState("evaluation", "Too few examples to test",
-      [result.note && ticked(result.note), " Label at least two documents of each kind."],
+      ticked(result.note ?? "Label at least two documents of each kind."),
       h("a.button", { href: view.href("browse") }, "Label more documents"));
   }
   return [

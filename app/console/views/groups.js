@@ -4,6 +4,7 @@ import { count, number } from "../core/format.js";
 import { card } from "../parts/cards.js";
 import { labelPicker } from "../parts/labels.js";
 import { callout, emptyState, heading, later, pager } from "../parts/layout.js";
+import { sortAgainButton } from "../parts/sorting_again.js";
 
 const TYPICAL = 3;
 const ODDEST = 3;
@@ -75,14 +76,14 @@ async function suggestions(view) {
   }
   return [
     h("p.quiet", `${count(found.groups.length, "group")} among `, h("a", unsorted, scope),
-      ". Senders who share a template can land in one group, so untick what does not belong."),
+      ". Untick what does not belong."),
     found.groups.map((one) => group(view, labels, one)),
     older,
   ];
 }
 
 export const groups = (view) => [
-  heading("Groups", "Unsorted documents that look alike. Label a whole group in one step.",
-    h("button", { onclick: refresh }, "Look again")),
+  heading("Groups", "Label look-alikes in one step, then have the rest sorted by them.",
+    h("button", { onclick: refresh }, "Look again"), sortAgainButton(view)),
   later("Looking for look-alikes…", suggestions(view)),
 ];

@@ -7,6 +7,7 @@ import { action, notify } from "../parts/feedback.js";
 import { labelName, labelPicker } from "../parts/labels.js";
 import { callout, emptyState, heading, panel } from "../parts/layout.js";
 import { showCounts } from "../parts/sidebar.js";
+import { sortAgainButton } from "../parts/sorting_again.js";
 import { candidate, CANDIDATES } from "../parts/verdict.js";
 import { pageViewer } from "../parts/viewer.js";
 import { noExamples } from "./classify.js";
@@ -125,5 +126,5 @@ export async function review(view) {
   }
 
   draw();
-  return [heading("Review", lead), place];
+  return [heading("Review", lead, left > 0 && sortAgainButton(view)), place];
 }

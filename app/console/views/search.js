@@ -13,7 +13,7 @@ import { LOOK_ALIKES, noLookAlikes } from "./similar.js";
 
 const HITS = 30;
 const LINES_A_DOCUMENT = 3;
-const CROP_PIXELS = 640;
+const CROP_PIXELS = 760;
 const SURE = 0.9;
 
 /** Answers the search that an address holds: typed words, or a word image. */
