@@ -119,7 +119,7 @@ def zipf(size, length, count, draw):
 def _written(template, letters):
     codes = _codes(template)
     slots = np.flatnonzero((codes >= _FIRST_SLOT) & (codes < _FIRST_SLOT + _SLOTS))
-    rows = np.tile(codes, (len(letters), 1))
+    rows = codes[None].repeat(len(letters), axis=0)
     rows[:, slots] = letters[:, codes[slots] - _FIRST_SLOT]
     return [row.tobytes().decode("utf-32-le") for row in rows]
 

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterable
+from heapq import merge
 from threading import Lock
 
 import numpy as np
@@ -11,15 +12,13 @@ from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
 from pagehound.words.matching import find
 from pagehound.words.packing import PackedPage
+from pagehound.words.page_terms import PageTerms
 from pagehound.words.page_text import PageText
 from pagehound.words.passage import WordMatch
 from pagehound.words.query import Match, Query, check_script, image_query, parse_query
 from pagehound.words.segment import SEGMENT_ENTRIES, Scope, build_segments, narrowed
 
 __all__ = ["WordMatch", "WordSearch"]
-
-_ENTRIES_A_PAGE = 200
-"""A guess, which only steers when small segments are merged."""
 
 
 class WordSearch:
@@ -36,13 +35,15 @@ class WordSearch:
         """Catch up with the log, or load everything if it no longer reaches back far enough."""
         with self._lock:
             if self._change and (news := self._store.changes_since(self._change)):
-                rows, change = news
-                scopes = self._updated(rows) if rows else self._scopes
+                rows, latest = news
+                if rows:
+                    self._scopes = self._updated(rows)
+                self._change = latest
             else:
                 # The log is read first, so a page written meanwhile is at worst loaded twice.
                 change, self._scopes, self._change = self._store.last_change(), [], None
-                scopes = self._built(self._store.rows())
-            self._scopes, self._change = scopes, change
+                self._scopes = _built(self._store.terms(sorted(self._store.rows())))
+                self._change = change
 
     def search(
         self,
@@ -99,12 +100,6 @@ class WordSearch:
         pages = zip(listed, self._store.packed_pages(listed), strict=True)
         return {row: page for row, page in pages if page is not None}
 
-    def _built(self, rows: set[int]) -> list[Scope]:
-        scopes = list(build_segments(self._store.terms(sorted(rows))))
-        if sum(len(scope.segment) for scope in scopes) > SEGMENT_ENTRIES // 8:
-            _release_free_memory()
-        return scopes
-
     def _updated(self, changed: set[int]) -> list[Scope]:
         """The changed pages make a new segment, with what is left of half-empty and small ones.
 
@@ -113,18 +108,22 @@ class WordSearch:
         """
         gone = np.fromiter(changed, np.int64)
         scopes = [Scope(s, pages & ~np.isin(s.rows, gone)) for s, pages in self._scopes]
-        rows, size, kept = set(changed), len(changed) * _ENTRIES_A_PAGE, []
+        fresh = list(self._store.terms(sorted(changed)))
+        rows, size, kept = list[int](), sum(len(terms.marks) for _, terms in fresh), []
         for scope in sorted(scopes, key=lambda scope: len(scope.segment)):
             small = len(scope.segment) <= min(2 * size, SEGMENT_ENTRIES // 2)
             if small or scope.pages.mean() < 0.5:
-                rows.update(scope.segment.rows[scope.pages].tolist())
+                rows += scope.segment.rows[scope.pages].tolist()
                 size += int(len(scope.segment) * scope.pages.mean())
             else:
                 kept.append(scope)
-        return kept + self._built(rows)
+        return kept + _built(merge(fresh, self._store.terms(sorted(rows))))
 
 
-def _release_free_memory() -> None:
-    """glibc would keep the holes that building leaves, which come to half the size of the index."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+def _built(pages: Iterable[tuple[int, PageTerms]]) -> list[Scope]:
+    scopes = list(build_segments(pages))
+    # glibc would keep the holes that a large build leaves, which come to half of the index.
+    large = sum(len(scope.segment) for scope in scopes) > SEGMENT_ENTRIES // 8
+    if large and (release := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        release(0)
+    return scopes

@@ -19,7 +19,7 @@ from pagehound.words.packing import PackedPage, pack_page
 from pagehound.words.page_terms import PageTerms
 from pagehound.words.page_text import PageText
 
-LOG_LENGTH = 20_000
+LOG_LENGTH = 100_000
 """A front end that falls further behind than this loads the index afresh."""
 
 _BATCH = 1000

@@ -29,8 +29,9 @@ asks knows whether a compound will do, so this one figure is chosen and not fitt
 # What is left over beside a match may be a neighbouring word, unless it is one of these affixes.
 _BEGINNING = re.compile("com|con|dis|inter|mis|pre|pro|sub|trans")
 _ENDING = re.compile(
-    ".{0,3}(able|al|ally|an[ct]e?|ary|ate|ed|en[ct]e?|er|es|ful|ic|ing|ion|ist|ity|ive|less|ly"
-    "|ness|or|ory|ous|ship|ung|ure)s?"
+    "[bdglmnprt](ed|er|ing)s?|([aeiu]|al|at|(at)?ion|ic|icat|i[sz]|i[sz]at|it|ur)?"
+    "(able|al|ally|an[ct]e?|ary|ate|ed|en[ct]e?|er|es|ful|ic|ing|ion|ist|ity|ive|less|ly|ment|ness"
+    "|or|ory|ous|ship|ung|ure)s?"
 )
 
 _ORDERS = np.arange((len(RANKS) + 1) << DOUBT_BITS)
@@ -166,13 +167,12 @@ def evidence_features(clause: Clause, evidence: Evidence) -> tuple[str, Features
 
 def _is_run_together(e: Evidence) -> bool:
     rests = [len(rest) for rest in (e.before, e.after) if rest]
+    if e.edits or e.gaps or not rests:
+        return False
+    if e.changes_kind:
+        return e.length >= 3
     affixed = _BEGINNING.fullmatch(e.before) or _ENDING.fullmatch(e.after)
-    plausible = e.length >= 3 if e.changes_kind else e.length >= 5 and not affixed
-    return (
-        plausible
-        and min(rests, default=0) >= (1 if e.changes_kind else 3)
-        and not (e.edits or e.gaps)
-    )
+    return e.length >= 5 and min(rests) >= 3 and not affixed
 
 
 def _digit_share(clause: Clause) -> float:

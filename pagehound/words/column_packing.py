@@ -36,7 +36,7 @@ def unpack_integers(data: bytes) -> NDArray[np.int32]:
     interleaved = np.empty(planes.shape[::-1], np.uint8)
     for byte in range(4):
         interleaved[:, byte] = planes[byte]
-    values = interleaved.view("<i4")[:, 0]
+    values: NDArray[np.int32] = interleaved.view("<i4")[:, 0]
     return values >> 1 ^ -(values & 1)
 
 

@@ -71,7 +71,7 @@ def judge_pages(
 ) -> list[Judged]:
     """For several clauses: each one's best match on pages that have them all, one way or another.
 
-    The rarest clause goes first, so that the bounded search for the next is spent on few pages.
+    Each clause narrows the pages, so that the bounded search for the next is spent on few.
     """
     found = []
     for clause in longest_first(clauses):
@@ -128,9 +128,8 @@ def apart(
 ) -> tuple[NDArray[np.void], NDArray[np.float64]]:
     """The best that do not overlap: two alignments of one spot may start a token apart."""
     kept, taken = list[int](), set[int]()
-    for index, (place, tokens) in enumerate(
-        candidates[: 4 * MAX_RESCORED][["place", "tokens"]].tolist()
-    ):
+    spans = candidates[: 4 * MAX_RESCORED][["place", "tokens"]].tolist()
+    for index, (place, tokens) in enumerate(spans):
         if len(kept) < MAX_RESCORED and taken.isdisjoint(range(place, place + tokens)):
             kept.append(index)
             taken.update(range(place, place + tokens))

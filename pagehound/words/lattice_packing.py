@@ -73,7 +73,7 @@ def pack_lattices(lines: Sequence[Line]) -> LatticeRecord:
     readings = ["" if path == line.text else path for path, line in zip(paths, lines, strict=True)]
     rivals = np.diff(owners.searchsorted(line_starts))
     return LatticeRecord(
-        pack_integers([np.diff(line_starts), rivals, list(map(len, readings))]),
+        pack_integers(np.stack([np.diff(line_starts), rivals, list(map(len, readings))])),
         pack_text("".join(readings)),
         compress(frames.astype(np.uint8).tobytes()),
         compress(probability_bytes(totals + lattice.probabilities[firsts]).tobytes()),

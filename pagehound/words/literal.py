@@ -15,7 +15,15 @@ from pagehound.words.page_terms import (
     STARTS_WORD,
 )
 from pagehound.words.query import Clause
-from pagehound.words.segment import NEXT_LETTER, RANK, RANK_SHIFT, TOKEN_SHIFT, Scope, Segment
+from pagehound.words.segment import (
+    NEXT_LETTER,
+    RANK,
+    RANK_SHIFT,
+    TOKEN_SHIFT,
+    Scope,
+    Segment,
+    Stream,
+)
 from pagehound.words.term_index import Integers, Letters
 
 ORDER_SHIFT = 50
@@ -44,9 +52,8 @@ def reading_matches(
     breaks[[0, *clause.breaks, -1]] = True
     wanted = segment.terms.spell(text), breaks, len(clause.breaks), clause.prefix, after, enough
     pages = segment.rows, segment.starts, scope.pages
-    stream = segment.tokens, segment.marks, segment.terms.letters, segment.terms.bounds
     postings = anchors, segment.offsets, segment.postings
-    return keys[: _follow_runs(*wanted, *postings, *pages, *stream, keys)]
+    return keys[: _follow_runs(*wanted, *postings, *pages, segment.stream, keys)]
 
 
 def lexicon_matches(clause: Clause, scope: Scope) -> NDArray[np.int64]:
@@ -64,7 +71,8 @@ def lexicon_matches(clause: Clause, scope: Scope) -> NDArray[np.int64]:
     kept = scope.pages[segment.pages_of(first)]
     first, ranks = first[kept], ranks[kept]
     doubts = MOST_CERTAIN - (segment.marks[first] >> CERTAINTY_SHIFT)
-    return (ranks.astype(np.int64) << DOUBT_BITS | doubts) << ORDER_SHIFT | segment.places(first)
+    orders: NDArray[np.int64] = ranks.astype(np.int64) << DOUBT_BITS | doubts
+    return orders << ORDER_SHIFT | segment.places(first)
 
 
 def _anchors(clause: Clause, segment: Segment) -> Integers:
@@ -82,7 +90,7 @@ def _anchors(clause: Clause, segment: Segment) -> Integers:
     costs = (segment.offsets[terms + 1] - segment.offsets[terms]) / np.where(stops < length, 10, 1)
     steps = np.bincount(starts, costs, length + 1) - np.bincount(stops, costs, length + 1)
     cheapest = steps[:-1].cumsum().argmin()
-    return pieces[(starts <= cheapest) & (cheapest < stops)]
+    return np.asarray(pieces[(starts <= cheapest) & (cheapest < stops)])
 
 
 def _holders(text: str, segment: Segment, *, prefix: bool) -> tuple[Integers, Integers]:
@@ -137,10 +145,7 @@ def _follow_runs(
     rows: NDArray[np.int64],
     starts: Integers,
     allowed: NDArray[np.bool_],
-    tokens: Integers,
-    marks: NDArray[np.uint8],
-    letters: Letters,
-    bounds: Integers,
+    stream: Stream,
     keys: NDArray[np.int64],
 ) -> int:
     """From each anchor, step back to where the text would start, and read on from there.
@@ -148,22 +153,23 @@ def _follow_runs(
     Postings come by row, so once a term has given `enough` of the best order that it could give,
     the rest of them would only follow.
     """
+    tokens, marks, letters, bounds = stream
     count = 0
     for a in range(len(anchors)):
         start, stop, term = anchors[a, 0], anchors[a, 1], anchors[a, 2]
         best = (
             PART if stop > len(text) else WHOLE if breaks[start] and breaks[stop] else REPUNCTUATED
         )
-        page, previous, unbeaten = np.int64(0), -1, 0
+        page, previous, unbeaten = 0, -1, 0
         for p in range(offsets[term], offsets[term + 1]):
             if stop < len(text) and (postings[p] ^ text[stop]) & NEXT_LETTER:
                 continue
             anchor = postings[p] >> TOKEN_SHIFT
             if anchor >= starts[page + 1]:
-                page = page_of(anchor, starts, page)
+                page = page_of(anchor, starts, int(page))
             if not allowed[page] or tokens[anchor] != term or anchor == previous:
                 continue
-            first, done, previous = anchor, np.int64(start), anchor
+            first, done, previous = anchor, int(start), anchor
             while done > 0 and first > starts[page]:
                 first -= 1
                 done -= bounds[tokens[first] + 1] - bounds[tokens[first]] - 1

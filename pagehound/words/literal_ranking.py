@@ -48,7 +48,7 @@ class Matches:
         enough: int = PLACE,
     ) -> None:
         """If there are more than `enough` past the key `after`, later ones may be left out."""
-        self.clause = clause
+        self.clause, self.lexicon = clause, lexicon
         self.scores = literal_scores(
             "lexicon" if lexicon else "reading", clause.prefix or clause.open_ended
         )
@@ -114,10 +114,10 @@ def page_hits(
     hits = []
     for index, each in enumerate(matches):
         keys = each.keys[np.append(complete, False).take(rows_of(each.keys), mode="clip")]
-        # `inv* invoice` finds one word twice. Only clauses that start alike can start together.
+        # `inv* invoice` finds one word twice. In best readings, such clauses must start alike.
         for earlier in matches[:index]:
             texts = sorted([each.clause.text, earlier.clause.text])
-            if texts[1].startswith(texts[0]):
+            if each.lexicon or texts[1].startswith(texts[0]):
                 keys = keys[~np.isin(keys & PLACE, earlier.keys & PLACE, kind="sort")]
         rows = rows_of(keys)
         orders = np.maximum(page_orders[rows], keys >> ORDER_SHIFT)

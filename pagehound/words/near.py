@@ -13,7 +13,7 @@ from pagehound.jit import jit
 from pagehound.words.literal import page_of
 from pagehound.words.page_terms import CERTAINTY_SHIFT, SPACED
 from pagehound.words.query import Clause
-from pagehound.words.segment import TOKEN_SHIFT, Scope
+from pagehound.words.segment import TOKEN_SHIFT, Scope, Stream
 from pagehound.words.term_index import Integers, Letters
 
 _FIELDS = "place", "skip", "length", "cost", "tokens", "certainty", "listed"
@@ -59,14 +59,13 @@ def _in_segment(clause: Clause, scope: Scope, size: int, limit: int) -> NDArray[
     breaks = np.zeros(len(text) + 1, np.bool_)
     breaks[clause.breaks] = True
     wanted = segment.terms.spell(text), breaks, clause.prefix
-    stream = segment.tokens, segment.marks, segment.terms.letters, segment.terms.bounds
     work = np.empty((3, 4 * len(text) + 256), np.int64), np.empty(len(text) + 1, np.int64)
     anchors = np.empty((2 * limit, 2), np.int64)
     postings = segment.offsets, segment.postings, segment.starts, scope.pages
     count = _pick_anchors(inside, *postings, anchors[:limit])
     count += _pick_anchors(alike, *postings, anchors[count : count + limit])
     spans = np.empty((count, 5), np.int32)
-    _align(*wanted, anchors[:count], segment.starts, *stream, *work, spans)
+    _align(*wanted, anchors[:count], segment.starts, segment.stream, *work, spans)
 
     spans = spans[(spans[:, 3] < EDIT * (len(text) // 2 + 1)) & (spans[:, 2] > 0)]
     first = spans[:, 0]
@@ -87,12 +86,12 @@ def _pick_anchors(
     count = 0
     share = len(anchors) // 8 + 1
     for t in range(len(terms)):
-        page, enough = np.int64(0), count + share
+        page, enough = 0, count + share
         for p in range(offsets[terms[t]], offsets[terms[t] + 1]):
             if count == enough or count == len(anchors):
                 break
             token = postings[p] >> TOKEN_SHIFT
-            page = page_of(token, starts, page)
+            page = page_of(token, starts, int(page))
             if allowed[page]:
                 anchors[count, 0], anchors[count, 1] = token, page
                 count += 1
@@ -106,10 +105,7 @@ def _align(
     prefix: bool,
     anchors: NDArray[np.int64],
     starts: Integers,
-    tokens: Integers,
-    marks: NDArray[np.uint8],
-    letters: Letters,
-    bounds: Integers,
+    stream: Stream,
     context: NDArray[np.int64],
     column: NDArray[np.int64],
     spans: Integers,
@@ -119,6 +115,7 @@ def _align(
     Rows of `context` hold each character round the anchor, what parts it from the one before,
     and its token. A cell of the edit table's `column` holds cost << 16 | start of the stretch.
     """
+    tokens, marks, letters, bounds = stream
     size, edit, never = len(text), EDIT << _START_BITS, 1 << 40
     for a in range(len(anchors)):
         anchor, page = anchors[a, 0], anchors[a, 1]

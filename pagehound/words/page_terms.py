@@ -82,9 +82,9 @@ def _entries(text: PageText) -> Iterator[tuple[str, int, int]]:
 def _word_entries(word: Word, *, spaced: bool) -> Iterator[tuple[str, int, int]]:
     lexicon = word.reduced_lexicon[: RANKS[-1][0]]
     ranks = {
-        term: 1 + RANKS.index(rank)
+        term: 1 + RANKS.index(place)
         for term in lexicon
-        if term.isalnum() and (rank := retrieval_rank(term, lexicon))
+        if term.isalnum() and (place := retrieval_rank(term, lexicon))
     }
     marks = TOKEN | certainty(word.confidence) << CERTAINTY_SHIFT
     first, *others = word_tokens(word.text)

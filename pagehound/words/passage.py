@@ -57,7 +57,7 @@ class Passage:
             edges.append(edges[-1] + sum(map(len, own)))
             if word == first and not words:
                 start = sum(map(len, own[:earlier])) + skip
-            if len({*edges[1:], edges[1]}) >= words and edges[-1] >= start + length:
+            if len(set(edges[1:])) >= words and edges[-1] >= start + length:
                 stop = edges[-1] if words else start + length
                 token_edges = [0, *accumulate(map(len, tokens))]
                 reading = "".join(tokens)
@@ -118,7 +118,7 @@ def character_frames(lattice: Lattice) -> NDArray[np.intp]:
     best = lattice.symbols[lattice.starts[:-1]]
     new = best != BLANK
     new[1:] &= best[1:] != best[:-1]
-    return new.nonzero()[0]
+    return np.flatnonzero(new)
 
 
 def _character_edges(lattice: Lattice, count: int) -> NDArray[np.float64]:

@@ -13,6 +13,7 @@ from pagehound.words.query import Clause
 FLOOR = 5e-5
 """The probability of a symbol that a stored lattice leaves out."""
 
+_CONTEXT = 12
 _NO_DIGITS = dict.fromkeys(b"0123456789")
 
 
@@ -47,8 +48,7 @@ def weigh(clause: Clause, passage: Passage) -> Evidence:
     if clause.prefix:
         last = stop
     lattice = passage.lattice()
-    spellings = [reading[:a] + text + reading[b:] for a, b in ((start, stop), (first, last))]
-    read, matched, whole = Likelihood(lattice, FLOOR).log([reading, *spellings]).tolist()
+    read, matched, whole = _likelihoods(lattice, reading, text, (start, stop), (first, last))
 
     cuts = [offset for offset, end in ((start, first), (stop, last)) if offset != end]
     parting, spacing, changes_kind = min(_partings(lattice, cuts), default=(0.0, 1.0, False))
@@ -73,16 +73,33 @@ def weigh(clause: Clause, passage: Passage) -> Evidence:
     )
 
 
+def _likelihoods(
+    lattice: Lattice, reading: str, text: str, match: tuple[int, int], tokens: tuple[int, int]
+) -> list[float]:
+    """Of the reading, and of `text` in place of each of the two stretches of it."""
+    low, high = 0, len(reading)
+    if high - (match[1] - match[0]) > 2 * _CONTEXT:
+        # The cost goes with the square of the length, and a line without spaces is one word.
+        frames = [0, *(frame for frame, _ in _letters(lattice)[1:])][:high]
+        frames += [len(lattice)] * (high + 1 - len(frames))
+        low, high = max(match[0] - _CONTEXT, low), min(match[1] + _CONTEXT, high)
+        lattice = lattice.cut(frames[low], frames[high])
+    spellings = [reading[low:start] + text + reading[stop:high] for start, stop in (match, tokens)]
+    return list(Likelihood(lattice, FLOOR).log([reading[low:high], *spellings]).tolist())
+
+
+def _letters(lattice: Lattice) -> list[tuple[int, str]]:
+    """For each character of the folded reading: its frame, and the symbol as printed."""
+    frames = character_frames(lattice)
+    symbols = zip(frames.tolist(), lattice.symbols[lattice.starts[frames]].tolist(), strict=True)
+    return [(frame, chr(symbol)) for frame, symbol in symbols for _ in fold_symbol(symbol)]
+
+
 def _partings(lattice: Lattice, offsets: list[int]) -> list[tuple[float, float, bool]]:
     """What lies between the characters on either side of each offset of the folded reading."""
     if not offsets:
         return []
-    starts, symbols = lattice.starts.tolist(), lattice.symbols.tolist()
-    letters = [
-        (frame, chr(symbols[starts[frame]]))
-        for frame in character_frames(lattice).tolist()
-        for _ in fold_symbol(symbols[starts[frame]])
-    ]
+    starts, symbols, letters = lattice.starts.tolist(), lattice.symbols.tolist(), _letters(lattice)
     found = []
     for offset in offsets:
         if offset >= len(letters):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.words.page_terms import POSITION_BITS, TOKEN, PageTerms
-from pagehound.words.term_index import group, index_terms
+from pagehound.words.term_index import Integers, Letters, group, index_terms
 
 SEGMENT_ENTRIES = 2_000_000
 """A segment is closed at this size, which bounds the time and memory of building one."""
@@ -18,6 +18,9 @@ RANK, NEXT_LETTER = 15, 31
 
 That letter rules out most runs of tokens without a visit to the text, which would miss the cache.
 """
+
+Stream = tuple[Integers, NDArray[np.uint8], Letters, Integers]
+"""What a compiled loop needs to read along the pages: tokens, marks, letters and bounds."""
 
 
 class Segment:
@@ -43,27 +46,31 @@ class Segment:
         self.offsets, self.postings = group(numbers, postings, len(self.terms))
         """The postings of a term are in the order of the text."""
 
-    def _next_letters(self) -> NDArray[np.uint16]:
+    def _next_letters(self) -> Letters:
         letters = self.terms.letters[self.terms.bounds[:-1] + 1][self.tokens]
         # The empty tokens of punctuation are passed over.
         initials = np.append(letters[letters != 0], np.uint16(0))
         return initials[np.cumsum(letters != 0, dtype=np.int32)]
 
+    @property
+    def stream(self) -> Stream:
+        return self.tokens, self.marks, self.terms.letters, self.terms.bounds
+
     def __len__(self) -> int:
         return len(self.postings)
 
-    def pages_of(self, tokens: NDArray[np.int32]) -> NDArray[np.intp]:
+    def pages_of(self, tokens: Integers) -> NDArray[np.intp]:
         return np.searchsorted(self.starts, tokens, side="right") - 1
 
-    def places(self, tokens: NDArray[np.int32]) -> NDArray[np.int64]:
+    def places(self, tokens: Integers) -> NDArray[np.int64]:
         """Row << 20 | position on the page, which means the same in any segment and process."""
         pages = self.pages_of(tokens)
-        return self.rows[pages] << POSITION_BITS | tokens - self.starts[pages]
+        return np.asarray(self.rows[pages] << POSITION_BITS | tokens - self.starts[pages])
 
-    def postings_of(self, terms: NDArray[np.int32]) -> NDArray[np.int32]:
+    def postings_of(self, terms: Integers) -> Integers:
         counts = self.offsets[terms + 1] - self.offsets[terms]
         shifts = np.repeat(self.offsets[terms] - (np.cumsum(counts) - counts), counts)
-        return self.postings[shifts + np.arange(len(shifts))]
+        return np.asarray(self.postings[shifts + np.arange(len(shifts))])
 
 
 class Scope(NamedTuple):

@@ -50,6 +50,9 @@ def indexed(texts):
         ("total", "TOTALAMOUNT"),
         ("total amount", "totalamount"),
         ("date", "InvoiceDate"),
+        ("invoice", "invoicedate"),
+        ("purchase", "purchaseorder"),
+        ("請求書", "東京都" * 9 + "[諸請]求書" + "大阪府" * 9),
         ("invoice", "in voice"),
         ("acme", "A C M E"),
         ("international", "inter-\nnational"),
@@ -82,6 +85,7 @@ def test_what_is_found(query, text):
         ("internationale", "international"),
         ("port", "report"),
         ("market", "marketing"),
+        ("author", "authorization"),
         ("formation", "information"),
         ("voice*", "invoice"),
         ("total giraffe", "total due"),
@@ -160,6 +164,11 @@ def test_only_a_bounded_number_of_candidates_is_rescored():
 
     hits, _ = find(parse_query("invoice"), scopes, counted, limit=1000)
     assert len(hits) == len(fetched) == inexact.MAX_RESCORED
+
+
+def test_a_word_that_holds_two_clauses_in_its_lexicon_is_one_hit():
+    hits, _ = find(parse_query("hotel motel"), *indexed(["[hm]otel"]), match="lexicon", limit=9)
+    assert len(hits) == 1
 
 
 def test_a_prefix_is_boxed_with_the_rest_of_its_token():
