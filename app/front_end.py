@@ -35,6 +35,11 @@ class FrontEnd:
 
     def _load_indexes(self) -> None:
         warm_in_turn(warm_searching)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Every answer does this for its collection. Done between them, it leaves them little."""
+        self.caches.prune()
         for collection in all_collections(self.store):
             with suppress(NotFound):
                 cache = self.caches.of(collection)

@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 _THREADS = 200
 """Requests that wait for a decoder hold a thread, and must leave some for those that need none."""
 _SHUTDOWN_SECONDS = 15
-_PRUNE_SECONDS = 5
+_CATCH_UP_SECONDS = 5
 
 
 def create_app(**options: Any) -> FastAPI:
@@ -107,9 +107,9 @@ def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool)
                 return
         log.info("The front end is ready")
         while True:
-            await asyncio.sleep(_PRUNE_SECONDS)
-            with suppress(RedisError):
-                await asyncio.to_thread(front_end.caches.prune)
+            await asyncio.sleep(_CATCH_UP_SECONDS)
+            with suppress(RedisError, PagehoundError):
+                await asyncio.to_thread(front_end.catch_up)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, FrontEnd]]:

@@ -31,6 +31,8 @@ class WordHit(View):
     filename: str = Field(examples=["inbox/scan-042.pdf"])
     page: int = Field(examples=[1])
     box: Box = Field(examples=[[412, 300, 655, 331]])
+    boxes: list[Box] = Field(examples=[[[412, 300, 655, 331]]])
+    """One for each line that the match runs over. `box` is the first."""
     text: str = Field(examples=["INV-2024/0042"])
     """As it was read, never corrected to a lexicon."""
     line: str = Field(examples=["Invoice number INV-2024/0042"])
@@ -139,6 +141,7 @@ def _answer(
                     filename=record.filename,
                     page=page,
                     box=match.box,
+                    boxes=list(match.boxes),
                     text=match.text,
                     line=match.line,
                     score=match.score,

@@ -1,5 +1,7 @@
 from xml.etree import ElementTree
 
+from PIL import ImageFilter
+
 from tests.service.pages import page, saved, word
 from tests.serving import until
 
@@ -51,7 +53,7 @@ def test_recognition_with_and_without_a_lexicon(service, name):
 
 
 def test_a_new_lexicon_reaches_stored_words(mailroom):
-    document = mailroom.add(word("Harbour"), kind="word")
+    document = mailroom.add(word("Harbour").filter(ImageFilter.GaussianBlur(5)), kind="word")
     lexicon, client = f"/v1/lexicons/{mailroom.name}", mailroom.service.client
 
     def reduced():
