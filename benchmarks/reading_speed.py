@@ -1,7 +1,7 @@
 """Pages and word images read a second beside the peers, and a reader's memory over many pages."""
 
 import multiprocessing
-import resource
+import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -63,7 +63,9 @@ def resident_megabytes(paths):
         for path in quarter:
             read_page(path)
         sizes.append(psutil.Process().memory_info().rss // 10**6)
-    return [*sizes, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 // 10**6]
+    # `getrusage` would give the peak of the parent, which has run RapidOCR.
+    peak = re.search(r"VmHWM:\s+(\d+) kB", Path("/proc/self/status").read_text())[1]
+    return [*sizes, int(peak) * 1024 // 10**6]
 
 
 def scraps(pages, folder):
