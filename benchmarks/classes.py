@@ -20,7 +20,7 @@ def nearest_neighbour(examples, tests):
     return [examples[index][0] for index in (asked @ known.T).argmax(axis=1)]
 
 
-def word_counts(examples, tests, seed, hidden=100, steps=100):
+def word_counts(examples, tests, seed, hidden=100, steps=60):
     """Counts of words and word pairs into a one-layer perceptron trained by Adam."""
 
     def terms(sample):

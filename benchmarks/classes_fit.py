@@ -99,8 +99,8 @@ def fit(data):
     # On the last template only a name differs, and that is not the regressions' to notice.
     invoices = class_sets.ClassSet(dict([*invoices.classes.items()][:-1]), invoices.strangers[:-3])
     pairs = [np.array(list(face_pairs(chosen))) for chosen in (receipts, forms, invoices)]
-    # Invoices on one template are laid out alike by design, so they say nothing of layout.
-    print("LAYOUT_MATCH =", logistic(pairs[:2], [2]))
+    # Layout vouches for a face only on forms: other shops' receipts and invoices can look alike.
+    print("LAYOUT_MATCH =", logistic(pairs[1:2], [2]))
     for constant, lone in ("TEXT_MATCH", False), ("LONE_TEXT_MATCH", True):
         print(constant, "=", logistic([found[found[:, 1] == lone] for found in pairs], [3, 4, 5]))
     by_layout, with_text, decay = sharpness([(receipts, (1, 3)), (genres, (1, 3, 10))])

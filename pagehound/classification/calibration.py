@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from pagehound.classification.wording import Recall
 
-LAYOUT_MATCH = (-11.0, 16.4)
+LAYOUT_MATCH = (-25.2, 31.6)
 """Logistic regression on the cosine of two arrangements: intercept, slope."""
 TEXT_MATCH = (-28.9, 14.9, 10.5, 10.4)
 """Logistic regression on the recall of shared wording: intercept, head, whole, numbers."""

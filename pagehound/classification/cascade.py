@@ -77,8 +77,8 @@ class Cascade:
         kernels = np.array([gallery.kernel(page, text=text) for page in pages])
         regression = self._regression(kernels.max(axis=0), text)
         shares = np.zeros(len(gallery.labels))
-        ridge = regression.ridge
-        shares[ridge.classes] = ridge.probabilities(kernels[:, regression.among])
+        ridge, kernels = regression.ridge, kernels[:, regression.among]
+        shares[ridge.classes] = ridge.probabilities(kernels)
 
         matches = np.zeros(len(shares))
         # A class with one example among many can score low and still own the nearest page.
@@ -86,6 +86,8 @@ class Cascade:
             nearest = np.where(gallery.classes == number, similarity, -1).argmax()
             matches[number] = self.faces.match(pages[0], int(nearest))
         shares *= 1 + MATCH_ODDS * matches
+        if len(rivals := np.flatnonzero((matches > 0.5) & (shares > 0))) > 1:
+            shares[rivals] = shares[rivals].sum() * ridge.between(kernels, rivals)
         shares /= shares.sum()
 
         best = int(shares.argmax())

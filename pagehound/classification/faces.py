@@ -17,6 +17,7 @@ from pagehound.classification.wording import FixedWording
 
 SAME_LAYOUT = 0.88
 """The cosine of arrangements above which two pages are laid out alike."""
+_RELATED_LAYOUT = 0.65  # as two receipts of one shop are
 _SAME_WORDING = 0.45  # overlap
 _KIN = 4
 _SAMPLE = 12
@@ -99,7 +100,7 @@ class Faces:
                 alone = not self.of(index).kin
             else:
                 cosines = self._gallery.arranged(index, self._classmates(index))
-                alone = layout_match(float(cosines.max(initial=0))) < 0.5
+                alone = bool(cosines.max(initial=0) < _RELATED_LAYOUT)
             self._lone[index, text] = alone
         return self._lone[index, text]
 

@@ -7,8 +7,8 @@ from scipy.special import log_softmax, softmax
 RIDGE = 0.03
 LATER_PAGE = 0.5
 """The weight of a later page's scores, against 1 for a document's first."""
-_FACTORS = np.exp(np.linspace(-3, 1, 41))  # by which examples may scale the prior sharpness
-_PRIOR_SPREAD = 0.3  # of the logarithm of that factor
+_FACTORS = np.exp(np.linspace(-4, 1, 34))  # by which examples may scale the prior sharpness
+_SPREAD, _RIVAL_SPREAD = 0.3, 1.5  # of the logarithm of that factor, before seeing examples
 
 
 class Ridge:
@@ -32,7 +32,9 @@ class Ridge:
         # The only document of a class cannot be recognised once it is left out.
         truth = columns[firsts]
         testable = np.bincount(truth)[truth] > 1
-        self.sharpness = _likeliest_sharpness(scores[testable], truth[testable], prior_sharpness)
+        self._held_out, self._truth = scores[testable], truth[testable]
+        self._choices = prior_sharpness * _FACTORS
+        self._sharpness = self._posterior(self._held_out, self._truth, _SPREAD) @ self._choices
 
     def left_out(self, documents: NDArray[np.integer]) -> NDArray[np.float64]:
         """Each page's scores as they would be without any page of its document."""
@@ -49,14 +51,29 @@ class Ridge:
 
     def probabilities(self, kernels: NDArray[np.floating]) -> NDArray[np.float64]:
         """Of each of `classes`, for one document that is known to be of one of them."""
+        return np.asarray(softmax(self._sharpness * self._document_scores(kernels)))
+
+    def between(
+        self, kernels: NDArray[np.floating], rivals: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        """The same among classes that share a face, going by how well their own examples part.
+
+        The rest of the collection may be easy while nothing at all tells these apart.
+        """
+        columns = np.searchsorted(self.classes, rivals)
+        documents, truth = np.nonzero(self._truth[:, None] == columns)
+        posterior = self._posterior(self._held_out[documents][:, columns], truth, _RIVAL_SPREAD)
+        scores = self._document_scores(kernels)[columns]
+        return np.asarray(posterior @ softmax(self._choices[:, None] * scores, axis=1))
+
+    def _document_scores(self, kernels: NDArray[np.floating]) -> NDArray[np.float64]:
         first, *later = self.scores(kernels)
-        return np.asarray(softmax(self.sharpness * (first + LATER_PAGE * sum(later))))
+        return np.asarray(first + LATER_PAGE * sum(later))
 
-
-def _likeliest_sharpness(
-    scores: NDArray[np.float64], truth: NDArray[np.intp], prior: float
-) -> float:
-    logits = prior * _FACTORS[:, None, None] * scores
-    likelihoods = log_softmax(logits, axis=2)[:, np.arange(len(truth)), truth].sum(axis=1)
-    posterior = likelihoods - (np.log(_FACTORS) / _PRIOR_SPREAD) ** 2 / 2
-    return float(prior * _FACTORS[np.argmax(posterior)])
+    def _posterior(
+        self, scores: NDArray[np.float64], truth: NDArray[np.intp], spread: float
+    ) -> NDArray[np.float64]:
+        """Over the choices of sharpness."""
+        logits = self._choices[:, None, None] * scores
+        likelihoods = log_softmax(logits, axis=2)[:, np.arange(len(truth)), truth].sum(axis=1)
+        return np.asarray(softmax(likelihoods - (np.log(_FACTORS) / spread) ** 2 / 2))

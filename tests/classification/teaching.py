@@ -1,0 +1,61 @@
+"""Drawn pages as evidence, and classifiers taught with them."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from pagehound.classification.classifier import Classifier
+from pagehound.classification.evidence import PageEvidence
+from pagehound.classification.examples import Examples
+from pagehound.imaging.files import open_pages
+from pagehound.layout.describe import describe_page
+from tests.classification import paperwork
+
+
+def _evidence(sheet):
+    with open_pages(sheet.file) as pages:
+        return PageEvidence(describe_page(pages.page(0)).descriptor, sheet.text)
+
+
+@cache
+def form(face, copy):
+    return _evidence(paperwork.form(face, copy))
+
+
+@cache
+def invoice(template, supplier, copy):
+    return _evidence(paperwork.invoice(template, supplier, copy))
+
+
+def unread(page):
+    return replace(page, text=None)
+
+
+def examples_of(documents, loaded=None):
+    """From (label, page, more pages...) in the order of labelling. `loaded` logs fetched rows."""
+    labels = sorted({label for label, *_ in documents})
+    entries = [
+        (number, position, labels.index(label))
+        for number, (label, *pages) in enumerate(documents)
+        for position in range(len(pages))
+    ]
+    pages = [page for _, *pages in documents for page in pages]
+    numbers, positions, classes = np.array(entries, int).reshape(-1, 3).T
+
+    def load(rows):
+        if loaded is not None:
+            loaded.extend(rows.tolist())
+        return [pages[row] for row in rows]
+
+    return Examples(np.arange(len(pages)), numbers, positions, labels, classes, numbers, load)
+
+
+def taught(documents):
+    classifier = Classifier()
+    classifier.learn(examples_of(documents))
+    return classifier
+
+
+def label_of(classifier, *pages):
+    return classifier.classify(pages).label(0.9)
