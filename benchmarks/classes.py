@@ -106,7 +106,6 @@ def run(data):
         ("Invoices, two suppliers a template", invoices, 1, "no wrong label"),
         ("Invoices, two suppliers a template", invoices, 3, "no wrong label"),
         ("RVL-CDIP", genres, 1, ""),
-        ("RVL-CDIP", genres, 3, ""),
         ("RVL-CDIP", genres, 10, "64 right, calibration error 0.07"),
     ]
     shares = ["right", "neighbour", "words", "labelled", "wrong label", "layout"]

@@ -43,6 +43,7 @@ class Faces:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._faces: dict[int, Face] = {}
+        self._varieties: dict[tuple[int, bool], float] = {}
         self._lone: dict[tuple[int, bool], bool] = {}
 
     def of(self, index: int) -> Face:
@@ -80,9 +81,13 @@ class Faces:
         This is Good and Turing's estimate, the share of examples without kin. The collection's
         share counts as two more examples, which is all that a class of one has to go by.
         """
-        overall = self._share_alone(_spaced(self._testable, 4 * _SAMPLE), _PRIOR_VARIETY, text)
-        own = self._testable[self._gallery.classes[self._testable] == of_class]
-        return self._share_alone(_spaced(own, _SAMPLE), overall, text)
+        if (of_class, text) not in self._varieties:
+            overall = self._share_alone(_spaced(self._testable, 4 * _SAMPLE), _PRIOR_VARIETY, text)
+            own = self._testable[self._gallery.classes[self._testable] == of_class]
+            self._varieties[of_class, text] = self._share_alone(
+                _spaced(own, _SAMPLE), overall, text
+            )
+        return self._varieties[of_class, text]
 
     @cached_property
     def _testable(self) -> NDArray[np.intp]:

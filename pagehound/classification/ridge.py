@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
 
 RIDGE = 0.03
-LATER_PAGE = 0.5
-"""The weight of a later page's scores, against 1 for a document's first."""
+# The weights of a document's first page and of each later one. Rivals share their first page.
+_PAGES, _RIVAL_PAGES = np.array([1, 0.5]), np.array([0.4, 1])
 _FACTORS = np.exp(np.linspace(-4, 1, 34))  # by which examples may scale the prior sharpness
 _SPREAD, _RIVAL_SPREAD = 0.3, 1.5  # of the logarithm of that factor, before seeing examples
 
@@ -26,15 +26,16 @@ class Ridge:
         self._weights = self._inverse @ self._targets
 
         _, firsts, owners = np.unique(documents, return_index=True, return_inverse=True)
-        scores = np.zeros((len(firsts), len(self.classes)))
-        page_weights = np.where(positions == 0, 1, LATER_PAGE)[:, None]
-        np.add.at(scores, owners, self.left_out(owners) * page_weights)
+        scores = np.zeros((len(firsts), 2, len(self.classes)))
+        np.add.at(scores, (owners, np.minimum(positions, 1)), self.left_out(owners))
         # The only document of a class cannot be recognised once it is left out.
         truth = columns[firsts]
         testable = np.bincount(truth)[truth] > 1
         self._held_out, self._truth = scores[testable], truth[testable]
+        self._has_later_pages = bool(positions.any())
         self._choices = prior_sharpness * _FACTORS
-        self._sharpness = self._posterior(self._held_out, self._truth, _SPREAD) @ self._choices
+        posterior = self._posterior(_PAGES @ self._held_out, self._truth, _SPREAD)
+        self._sharpness = posterior @ self._choices
 
     def left_out(self, documents: NDArray[np.integer]) -> NDArray[np.float64]:
         """Each page's scores as they would be without any page of its document."""
@@ -51,7 +52,7 @@ class Ridge:
 
     def probabilities(self, kernels: NDArray[np.floating]) -> NDArray[np.float64]:
         """Of each of `classes`, for one document that is known to be of one of them."""
-        return np.asarray(softmax(self._sharpness * self._document_scores(kernels)))
+        return np.asarray(softmax(self._sharpness * _PAGES @ self._first_and_later(kernels)))
 
     def between(
         self, kernels: NDArray[np.floating], rivals: NDArray[np.intp]
@@ -62,13 +63,15 @@ class Ridge:
         """
         columns = np.searchsorted(self.classes, rivals)
         documents, truth = np.nonzero(self._truth[:, None] == columns)
-        posterior = self._posterior(self._held_out[documents][:, columns], truth, _RIVAL_SPREAD)
-        scores = self._document_scores(kernels)[columns]
+        pages = _RIVAL_PAGES if len(kernels) > 1 and self._has_later_pages else _PAGES
+        held_out = pages @ self._held_out[documents][..., columns]
+        posterior = self._posterior(held_out, truth, _RIVAL_SPREAD)
+        scores = pages @ self._first_and_later(kernels)[:, columns]
         return np.asarray(posterior @ softmax(self._choices[:, None] * scores, axis=1))
 
-    def _document_scores(self, kernels: NDArray[np.floating]) -> NDArray[np.float64]:
-        first, *later = self.scores(kernels)
-        return np.asarray(first + LATER_PAGE * sum(later))
+    def _first_and_later(self, kernels: NDArray[np.floating]) -> NDArray[np.float64]:
+        scores = self.scores(kernels)
+        return np.array([scores[0], scores[1:].sum(axis=0)])
 
     def _posterior(
         self, scores: NDArray[np.float64], truth: NDArray[np.intp], spread: float
