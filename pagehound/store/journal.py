@@ -108,8 +108,9 @@ class Journal:
         newest = self._redis.xrevrange(JOURNAL, count=1)
         while not newest or self._position != newest[0][0]:
             until = newest[0][0] if newest else "+"
-            entries = self._redis.xrange(JOURNAL, b"(" + self._position, until, count=_BATCH)
-            if not entries:
+            entries = self._redis.xrange(JOURNAL, self._position, until, count=_BATCH)
+            # The entry last taken is kept, to tell this journal from a later backup's.
+            if not entries or entries.pop(0)[0] != self._position:
                 raise Unavailable("The backup's journal in Redis ran out. Try again.")
             self._position = entries[-1][0]
             self._redis.xtrim(JOURNAL, minid=self._position, approximate=False)

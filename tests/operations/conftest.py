@@ -22,6 +22,7 @@ def two_machines(tmp_path_factory):
             worker_processes=1,
             query_processes=1,
             erase_seconds=3,
+            lease_seconds=3,
         )
         variables = without_cloud(settings) | stack.enter_context(seaweed(folder / "s3"))
         machines = [start_machine(stack, folder / name, variables) for name in ("east", "west")]

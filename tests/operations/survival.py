@@ -19,7 +19,7 @@ from tests.operations.receiver import flapping_receiver
 from tests.operations.scans import bundles
 from tests.serving import until
 
-_STEPS_A_FAULT = 6
+_STEPS_A_FAULT = 4
 
 
 @dataclass

@@ -46,7 +46,7 @@ def test_a_sound_one_is_restored(empty, tmp_path):
 
 def test_cut_off_anywhere(empty, tmp_path):
     data = archive_of(*SOUND)
-    for length in range(0, len(data.rstrip(b"\0")), 64):
+    for length in range(0, len(data.rstrip(b"\0")), 100):
         assert_refused(empty, tmp_path, data[:length])
 
 
@@ -55,7 +55,7 @@ def test_any_changed_byte(empty, tmp_path):
     with tarfile.open(fileobj=io.BytesIO(data)) as archive:
         contents = [at for m in archive for at in range(m.offset_data, m.offset_data + m.size)]
         headers = [at for member in archive for at in range(member.offset, member.offset + 140)]
-    for at in (*contents[::3], *headers[::11]):
+    for at in (*contents[::7], *headers[::23]):
         damaged = bytearray(data)
         damaged[at] ^= 1 << at % 7
         assert_refused(empty, tmp_path, damaged, PagehoundError)

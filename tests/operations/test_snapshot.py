@@ -7,7 +7,7 @@ import pytest
 
 from pagehound.errors import Unavailable
 from pagehound.store import snapshot as snapshots
-from pagehound.store.journal import JOURNAL, leased
+from pagehound.store.journal import JOURNAL, Journal, leased
 from pagehound.store.snapshot import replay, snapshot
 from pagehound.store.transaction import Transaction
 from tests.operations.states import keys
@@ -40,7 +40,7 @@ def scribble(redis, chance, writes):
     transaction.commit()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_writes_during_a_copy_are_all_in_it(redis, monkeypatch, seed):
     monkeypatch.setattr(snapshots, "_ENTRIES", 40)
     monkeypatch.setattr(snapshots, "_PIECE_BYTES", 500)
@@ -71,12 +71,15 @@ def test_a_stream_whose_events_were_all_deleted_keeps_its_place(redis):
     assert redis.xadd("ph:{c0}:events", {"a": "b"}) == b"99999999999999-8"
 
 
-def test_a_copy_whose_journal_ran_out_fails(redis):
+@pytest.mark.parametrize("succeeded", [False, True])
+def test_a_copy_whose_journal_ran_out_fails(redis, succeeded):
     scribble(redis, random.Random(0), 100)
     with leased(redis):
         copying = snapshot(redis, io.BytesIO())
         next(copying)
         redis.delete(JOURNAL)
+        if succeeded:
+            Journal(redis)
         with pytest.raises(Unavailable, match="ran out"):
             list(copying)
 

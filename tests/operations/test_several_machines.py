@@ -1,0 +1,116 @@
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from pagehound.errors import Misconfigured
+from pagehound.settings import Settings
+from pagehound.store.blobs import open_blobs
+from pagehound.store.store import Store
+from tests.operations.machines import pagehound
+from tests.operations.mailroom import ARCHIVE, MAIL, answers, call, furnish, upload
+from tests.operations.scans import form, letter, tiff
+from tests.serving import environment, free_port, until
+
+
+def nearest(client, seed):
+    hits = call(client, "POST", f"{ARCHIVE}/similar", files={"file": tiff(form(seed))}).json()
+    return hits["hits"][0]["document_id"], hits["hits"][0]["page"]
+
+
+def test_two_machines_give_the_same_answers_through_a_refit(cluster):
+    east, west = clients = [machine.front_end.client for machine in cluster.machines]
+    furnish(east, west)
+    before = answers(east)
+    assert before == answers(west)
+    assert b"40417" in before["GET", f"{MAIL}/search?q=4041*"]
+    page = nearest(east, "archive 77")
+    assert page[1] == 28
+
+    def add_pages():
+        for seed in range(8):
+            (document,) = upload(clients[seed % 2], ARCHIVE, tiff(form(seed)))
+            assert nearest(clients[1 - seed % 2], seed) == (document["id"], 1)
+
+    def refitted():
+        assert nearest(east, "archive 77") == nearest(west, "archive 77") == page
+        return call(west, "GET", ARCHIVE).json()["code_bits"] == 128
+
+    with ThreadPoolExecutor() as pool:
+        call(east, "PUT", ARCHIVE, json={"bits": 128})
+        adding = pool.submit(add_pages)
+        until(refitted)
+        adding.result()
+    after = answers(west)
+    assert after == answers(east)
+    assert after != before
+    assert all(nearest(east, seed) == nearest(west, seed) for seed in range(8))
+
+
+def test_either_machines_workers_finish_what_the_other_took_in(cluster):
+    call(cluster.machines[0].front_end.client, "PUT", MAIL)
+    for number, machine in enumerate(cluster.machines):
+        client = machine.front_end.client
+        for worker in machine.workers:
+            worker.send_signal(signal.SIGSTOP)
+        try:
+            (document,) = upload(client, MAIL, tiff(letter(f"Delivery 7300{number}")))
+        finally:
+            for worker in machine.workers:
+                worker.send_signal(signal.SIGCONT)
+        hits = call(client, "GET", f"{MAIL}/search?q=7300{number}").json()["hits"]
+        assert [hit["document_id"] for hit in hits] == [document["id"]]
+
+
+def test_machines_talk_to_loopback_alone(cluster):
+    connections = [
+        connection
+        for process in psutil.Process().children()
+        if process.name() == "weed" or "app.cli.main" in process.cmdline()
+        for connection in process.net_connections()
+    ]
+    addresses = {end.ip for one in connections for end in (one.laddr, one.raddr) if end}
+    assert addresses == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("role", [["api"], ["worker", "delivery"]])
+def test_a_redis_without_an_append_only_file_is_refused(role, redis_url, tmp_path):
+    variables = environment(redis_url=redis_url, blob_url=tmp_path, port=free_port())
+    ended = pagehound(*role, variables=variables)
+    assert ended.returncode
+    assert b"appendonly yes" in ended.stderr
+    assert b"PAGEHOUND_ALLOW_UNSAFE_REDIS" in ended.stderr
+
+
+def test_an_evicting_redis_is_refused_unless_allowed(cluster, tmp_path):
+    redis, url = cluster.store.redis, cluster.store.redis_url
+
+    def check(**settings):
+        store = Store(Settings(redis_url=url, blob_url=str(tmp_path), **settings))
+        with store.redis:
+            store.check()
+
+    redis.config_set("maxmemory", "10gb", "maxmemory-policy", "allkeys-lru")
+    try:
+        with pytest.raises(Misconfigured, match="would evict keys"):
+            check()
+        check(allow_unsafe_redis=True)
+    finally:
+        redis.config_set("maxmemory", "0", "maxmemory-policy", "noeviction")
+    check()
+
+
+def test_a_wrong_password_is_named_and_not_shown(cluster):
+    url = cluster.store.redis_url.replace("@", "-mistyped@")
+    ended = pagehound("worker", "crf", variables=cluster.variables | {"PAGEHOUND_REDIS_URL": url})
+    assert ended.returncode
+    assert b"password" in ended.stderr
+    assert b"mistyped" not in ended.stderr
+    assert b"Traceback" not in ended.stderr
+
+
+def test_s3_without_keys_is_refused_before_anything_is_asked(monkeypatch):
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID", raising=False)
+    with pytest.raises(Misconfigured, match=r"AWS_ACCESS_KEY_ID.*PAGEHOUND_S3_MACHINE_ROLE"):
+        open_blobs("s3://scans")
