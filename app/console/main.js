@@ -25,8 +25,18 @@ import { upload } from "./views/upload.js";
 
 const VIEWS = new Map(
   Object.entries({
-    browse, classify, deliveries, document: documentView, evaluation, groups,
-    review, routes, search, settings, similar, upload,
+    browse,
+    classify,
+    deliveries,
+    document: documentView,
+    evaluation,
+    groups,
+    review,
+    routes,
+    search,
+    settings,
+    similar,
+    upload,
   }),
 );
 
@@ -49,7 +59,10 @@ async function build(address, signal, known) {
   }
   localStorage.setItem("collection", name);
   return VIEWS.get(view)({
-    ...address, collection, api, signal,
+    ...address,
+    collection,
+    api,
+    signal,
     href: (to, params) => href(name, to, params),
   });
 }
@@ -91,7 +104,8 @@ async function show(scroll = scrollY) {
   document.title = [main.querySelector("h1")?.textContent, address.name, "Pagehound"]
     .filter(Boolean)
     .join(" · ");
-  const target = (focused && document.getElementById(focused)) || main.querySelector("[data-focus]");
+  const target =
+    (focused && document.getElementById(focused)) || main.querySelector("[data-focus]");
   (target ?? main).focus({ preventScroll: true });
   scrollTo(0, scroll);
   shown = `${address.name}/${address.view}`;

@@ -7,8 +7,7 @@ export function query(params = {}) {
   return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
 }
 
-export const href = (name, view, params) =>
-  `#/${name ? `c/${name}/` : ""}${view}${query(params)}`;
+export const href = (name, view, params) => `#/${name ? `c/${name}/` : ""}${view}${query(params)}`;
 
 export function currentAddress() {
   const [, path, search] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);

@@ -42,8 +42,12 @@ export function formOf(file, fields = {}) {
 async function send(method, path, { params, json, form, signal } = {}) {
   const headers = { ...authorisation(), ...(json && { "content-type": "application/json" }) };
   const body = json ? JSON.stringify(json) : form;
-  const response = await fetch(`v1/${path}${query(params)}`, { method, headers, body, signal })
-    .catch((error) => Promise.reject(signal?.aborted ? error : new Problem(0)));
+  const response = await fetch(`v1/${path}${query(params)}`, {
+    method,
+    headers,
+    body,
+    signal,
+  }).catch((error) => Promise.reject(signal?.aborted ? error : new Problem(0)));
   if (!response.ok) throw new Problem(response.status, await response.text());
   return response;
 }

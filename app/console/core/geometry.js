@@ -5,7 +5,9 @@ export const isSideways = (rotation) => rotation % 180 !== 0;
 /** Where `box` lies within `frame` once that is turned upright, as CSS percentages. */
 export function placement(box, frame, rotation) {
   const [width, height] = [frame[2] - frame[0], frame[3] - frame[1]];
-  let [x0, y0, x1, y1] = box.map((at, side) => (at - frame[side % 2]) / (side % 2 ? height : width));
+  let [x0, y0, x1, y1] = box.map(
+    (at, side) => (at - frame[side % 2]) / (side % 2 ? height : width),
+  );
   for (let turned = 0; turned < rotation; turned += 90) [x0, y0, x1, y1] = [y0, 1 - x1, y1, 1 - x0];
   const share = (value) => `${100 * value}%`;
   return { left: share(x0), top: share(y0), width: share(x1 - x0), height: share(y1 - y0) };

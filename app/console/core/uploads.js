@@ -117,7 +117,12 @@ class Queue extends EventTarget {
 function record(item, doc) {
   const done = { ready: item.duplicate ? "duplicate" : "ready", failed: "failed" };
   const error = doc.error && new Error(doc.error);
-  Object.assign(item, { doc, error, progress: doc.progress, state: done[doc.status] ?? "processing" });
+  Object.assign(item, {
+    doc,
+    error,
+    progress: doc.progress,
+    state: done[doc.status] ?? "processing",
+  });
 }
 
 const queues = new Map();

@@ -10,28 +10,45 @@ export const coverPage = (doc) =>
   doc.pages.find((page) => !page.blank && !page.error) ?? doc.pages[0];
 
 export const documentLink = (view, id, filename, params) =>
-  h("a", { href: view.href("document", { id, ...params }), title: filename },
-    h("bdi", baseName(filename)));
+  h(
+    "a",
+    { href: view.href("document", { id, ...params }), title: filename },
+    h("bdi", baseName(filename)),
+  );
 
 /** `corner` is laid over the picture, such as a checkbox. */
 export function card(view, { id, filename, page, caption, note, corner, width }) {
   const number = page?.number > 1 ? page.number : null;
   const like = `More like ${baseName(filename)}`;
-  return h("li.card",
+  return h(
+    "li.card",
     page ? thumbnail(view.api, id, page, width) : h("span.thumbnail", noPicture()),
     h(".name", documentLink(view, id, filename, { page: number })),
     caption && h(".caption", caption),
     note && h("span.note", note),
     corner && h("label.corner", corner),
-    page && h("a.like",
-      { href: view.href("similar", { id, page: number }), "aria-label": like, title: "More like this" },
-      icon("similar")));
+    page &&
+      h(
+        "a.like",
+        {
+          href: view.href("similar", { id, page: number }),
+          "aria-label": like,
+          title: "More like this",
+        },
+        icon("similar"),
+      ),
+  );
 }
 
 export function documentCard(view, doc, { page = coverPage(doc), ...options } = {}) {
-  const extent = doc.parent_id ? pageRange(doc) : doc.pages.length > 1 && count(doc.pages.length, "page");
+  const extent = doc.parent_id
+    ? pageRange(doc)
+    : doc.pages.length > 1 && count(doc.pages.length, "page");
   return card(view, {
-    id: doc.id, filename: doc.filename, caption: sorting(doc), note: extent,
+    id: doc.id,
+    filename: doc.filename,
+    caption: sorting(doc),
+    note: extent,
     page: doc.status === "failed" ? null : page,
     ...options,
   });
@@ -40,14 +57,32 @@ export function documentCard(view, doc, { page = coverPage(doc), ...options } = 
 /** Look-alike pages, nearest first. */
 export async function pageHits(view, hits) {
   const docs = await view.api.documents(hits.map((hit) => hit.document_id));
-  return h("ol.cards", hits.filter((hit) => docs.has(hit.document_id)).map((hit) => {
-    const doc = docs.get(hit.document_id);
-    const where = doc.pages.length > 1 ? `page ${hit.page} · ` : "";
-    const page = doc.pages.find(({ number }) => number === hit.page);
-    return documentCard(view, doc, { page, note: `${where}distance ${hit.distance.toFixed(3)}` });
-  }));
+  return h(
+    "ol.cards",
+    hits
+      .filter((hit) => docs.has(hit.document_id))
+      .map((hit) => {
+        const doc = docs.get(hit.document_id);
+        const where = doc.pages.length > 1 ? `page ${hit.page} · ` : "";
+        const page = doc.pages.find(({ number }) => number === hit.page);
+        return documentCard(view, doc, {
+          page,
+          note: `${where}distance ${hit.distance.toFixed(3)}`,
+        });
+      }),
+  );
 }
 
 export const exampleCards = (view, neighbours, width) =>
-  h("ol.cards.examples", neighbours.map(({ document_id: id, filename, page, label }) =>
-    card(view, { id, filename, page: { number: page }, caption: label && labelName(label), width })));
+  h(
+    "ol.cards.examples",
+    neighbours.map(({ document_id: id, filename, page, label }) =>
+      card(view, {
+        id,
+        filename,
+        page: { number: page },
+        caption: label && labelName(label),
+        width,
+      }),
+    ),
+  );

@@ -38,12 +38,20 @@ export function openCutter(api, doc, done) {
   }
 
   const pages = doc.pages.map((page, at) =>
-    h("li", scissors(page, at),
-      h("figure", thumbnail(api, doc.id, page, 160), h("figcaption.quiet", `Page ${page.number}`))));
-  dialog("Cut into documents",
+    h(
+      "li",
+      scissors(page, at),
+      h("figure", thumbnail(api, doc.id, page, 160), h("figcaption.quiet", `Page ${page.number}`)),
+    ),
+  );
+  dialog(
+    "Cut into documents",
     [
-      h("p.quiet", "Press the scissors before each page that begins a document. " +
-        "Parts that change are classified and routed again."),
+      h(
+        "p.quiet",
+        "Press the scissors before each page that begins a document. " +
+          "Parts that change are classified and routed again.",
+      ),
       h("ol.cutter", pages),
       tell(),
     ],
@@ -53,5 +61,6 @@ export function openCutter(api, doc, done) {
         await api.put(`${documentPath(doc.id)}/parts`, { parts: ranges() });
         done();
       },
-    });
+    },
+  );
 }

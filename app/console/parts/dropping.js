@@ -16,7 +16,7 @@ async function walk(entry, found) {
   // A reader gives a folder's entries some at a time, and then an empty list.
   const reader = entry.createReader();
   const read = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
-  for (let entries; (entries = await read()).length; ) {
+  for (let entries; (entries = await read()).length;) {
     for (const child of entries) await walk(child, found);
   }
 }
@@ -67,5 +67,10 @@ export function chooser(selector, content, take, attributes = {}) {
 }
 
 export const dropZone = (title, advice, ...choosers) =>
-  h(".drop-zone", h(".emblem", icon("upload")), h("h2", title), h("p.quiet", advice),
-    h(".row", choosers));
+  h(
+    ".drop-zone",
+    h(".emblem", icon("upload")),
+    h("h2", title),
+    h("p.quiet", advice),
+    h(".row", choosers),
+  );

@@ -7,8 +7,11 @@ import { callout, iconButton, problemText } from "./layout.js";
 const NOTICE_SECONDS = { good: 4, warn: 10, bad: 15 };
 
 export function notify(tone, ...content) {
-  const notice = h(".notice", callout(tone, content),
-    iconButton("close", "Close the notice", () => notice.remove()));
+  const notice = h(
+    ".notice",
+    callout(tone, content),
+    iconButton("close", "Close the notice", () => notice.remove()),
+  );
   fill(document.getElementById("notices"), notice);
   setTimeout(() => notice.remove(), 1000 * NOTICE_SECONDS[tone]);
 }
@@ -49,12 +52,15 @@ export function dialog(title, content, { button, cancel = "Cancel", danger, subm
     h(danger ? "button.danger.solid" : "button.primary", button),
     cancel && h("button", { type: "button", onclick: () => box.close() }, cancel),
   ];
-  const box = h("dialog", { "aria-labelledby": id, onclose: () => box.remove() },
+  const box = h(
+    "dialog",
+    { "aria-labelledby": id, onclose: () => box.remove() },
     h("h2", { id }, title),
     form(content, buttons, async () => {
       await submit?.();
       box.close();
-    }));
+    }),
+  );
   document.body.append(box);
   box.showModal();
   if (danger && !box.querySelector("input")) buttons[1].focus();

@@ -15,7 +15,8 @@ export function swatch(label) {
   return h("span.swatch", { style: { "--hue": (hash >>> 8) % 360 } });
 }
 
-export const labelName = (label) => h("span.label", swatch(label), h("bdi", { title: label }, label));
+export const labelName = (label) =>
+  h("span.label", swatch(label), h("bdi", { title: label }, label));
 
 export function sorting(doc) {
   if (doc.status === "failed") return tag("bad", "Failed");
@@ -56,16 +57,22 @@ export function labelPicker(known, { name, button = "Label", choose }) {
 
   function offer(labels, at = 0) {
     [options, active] = [labels, at];
-    fill(list, options.map((label, place) =>
-      h("li",
-        {
-          id: `${list.id}-${place}`,
-          role: "option",
-          "aria-selected": String(place === active),
-          onmousedown: (event) => event.preventDefault(), // keeps the focus, and so the list
-          onclick: () => submit(label),
-        },
-        known.includes(label) ? labelName(label) : [icon("plus"), `Create “${label}”`])));
+    fill(
+      list,
+      options.map((label, place) =>
+        h(
+          "li",
+          {
+            id: `${list.id}-${place}`,
+            role: "option",
+            "aria-selected": String(place === active),
+            onmousedown: (event) => event.preventDefault(), // keeps the focus, and so the list
+            onclick: () => submit(label),
+          },
+          known.includes(label) ? labelName(label) : [icon("plus"), `Create “${label}”`],
+        ),
+      ),
+    );
     list.hidden = !options.length;
     input.ariaExpanded = String(!list.hidden);
     input.setAttribute("aria-activedescendant", list.children[active]?.id ?? "");
@@ -89,8 +96,13 @@ export function labelPicker(known, { name, button = "Label", choose }) {
 
   const typed = () => input.value.trim();
   const input = h("input", {
-    role: "combobox", "aria-label": name, "aria-controls": list.id, "aria-autocomplete": "list",
-    placeholder: name, autocomplete: "off", onkeydown,
+    role: "combobox",
+    "aria-label": name,
+    "aria-controls": list.id,
+    "aria-autocomplete": "list",
+    placeholder: name,
+    autocomplete: "off",
+    onkeydown,
     oninput: () => offer(typed() ? suggest(known, typed()) : []),
     onblur: () => offer([]),
   });

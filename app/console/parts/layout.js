@@ -24,8 +24,11 @@ export const callout = (tone, ...content) =>
 export const tag = (tone, ...content) => h(`span.tag.${tone}`, content);
 
 export const iconButton = (symbol, label, onclick, attributes) =>
-  h("button.plain", { type: "button", title: label, "aria-label": label, onclick, ...attributes },
-    icon(symbol));
+  h(
+    "button.plain",
+    { type: "button", title: label, "aria-label": label, onclick, ...attributes },
+    icon(symbol),
+  );
 
 /** The API puts names between backticks. */
 export const ticked = (text) =>
@@ -54,35 +57,69 @@ export function field(label, control, hint) {
 
 /** `options` are [value, text]. */
 export const select = (options, chosen, attributes = {}) =>
-  h("select", attributes,
-    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    attributes,
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 export const tabs = (label, links) =>
-  h("nav.tabs", { "aria-label": label },
-    links.map(([text, href, current]) => h("a", { href, "aria-current": current && "true" }, text)));
+  h(
+    "nav.tabs",
+    { "aria-label": label },
+    links.map(([text, href, current]) => h("a", { href, "aria-current": current && "true" }, text)),
+  );
 
 /** Scrolls sideways on a narrow screen, also by keyboard. */
 export const scroller = (label, content) =>
   h(".scroller", { tabindex: 0, role: "group", "aria-label": label }, content);
 
 export const table = (label, header, rows) =>
-  scroller(label,
-    h("table",
-      h("thead", h("tr", header.map((name) => h("th", { scope: "col" }, name)))),
-      h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell)))))));
+  scroller(
+    label,
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          header.map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((cells) =>
+          h(
+            "tr",
+            cells.map((cell) => h("td", cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 
 export const facts = (pairs) =>
-  h("dl.facts", pairs.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 
 export const figures = (entries) =>
-  h("dl.figures", entries.map(([name, value, hint]) =>
-    h("div", h("dt", name), h("dd.figure", value), hint && h("dd.quiet", hint))));
+  h(
+    "dl.figures",
+    entries.map(([name, value, hint]) =>
+      h("div", h("dt", name), h("dd.figure", value), hint && h("dd.quiet", hint)),
+    ),
+  );
 
 /** Links through a list whose cursor is part of the address. */
 export function pager(view, next, [first, onward] = ["Newest", "Older"]) {
   const to = (cursor) => ({ href: view.href(view.view, { ...view.params, cursor }) });
   if (!next && !view.params.cursor) return null;
-  return h("nav.row.centred", { "aria-label": "Pages of the list" },
+  return h(
+    "nav.row.centred",
+    { "aria-label": "Pages of the list" },
     view.params.cursor && h("a.button", to(null), icon("left"), first),
-    next && h("a.button", to(next), onward, icon("right")));
+    next && h("a.button", to(next), onward, icon("right")),
+  );
 }

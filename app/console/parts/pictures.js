@@ -28,7 +28,8 @@ function loadNext() {
     const image = queue.shift();
     if (!image.isConnected) continue;
     loading++;
-    sources.get(image)()
+    sources
+      .get(image)()
       .then((blob) => showBlob(image, blob))
       .catch((error) => error.name === "AbortError" || image.replaceWith(noPicture()))
       .finally(() => {
@@ -79,7 +80,10 @@ export function picture(source, alt = "") {
 export const sharp = (cssPixels) => cssPixels * Math.min(devicePixelRatio, 2);
 
 export const thumbnail = (api, id, page, width = 260) =>
-  h("span.thumbnail", picture(() => fetchPage(api, id, page, { width: sharp(width) })));
+  h(
+    "span.thumbnail",
+    picture(() => fetchPage(api, id, page, { width: sharp(width) })),
+  );
 
 /** Of a file that is not stored. The server draws what a browser cannot, such as TIFF and PDF. */
 export function preview(api, file, rotation = 0) {
@@ -87,5 +91,8 @@ export function preview(api, file, rotation = 0) {
     if (BROWSERS_DRAW.test(file.type)) return file;
     return (await api.download("/preview", { width: 900 }, formOf(file))).blob();
   }
-  return h("span.thumbnail", picture(async () => upright(await draw(), rotation), "Your file"));
+  return h(
+    "span.thumbnail",
+    picture(async () => upright(await draw(), rotation), "Your file"),
+  );
 }

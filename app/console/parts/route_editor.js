@@ -5,7 +5,11 @@ import { h } from "../core/dom.js";
 import { dialog, notify, typedObject } from "./feedback.js";
 import { callout, field, select } from "./layout.js";
 
-export const NAME = { required: true, pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,63}", autocomplete: "off" };
+export const NAME = {
+  required: true,
+  pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,63}",
+  autocomplete: "off",
+};
 export const NAME_HINT = "Letters, digits, dots, dashes and underscores.";
 
 /** Every combination of `unknown` and `failed` that the API takes, so that an edit loses none. */
@@ -25,35 +29,51 @@ export function kindOf({ unknown, failed }) {
 
 function showSecret(secret) {
   const box = h("input.mono", { value: secret, readonly: true, onfocus: () => box.select() });
-  dialog("The signing secret",
+  dialog(
+    "The signing secret",
     [
       callout("warn", "Copy it now. It is shown only this once."),
       field("Secret", box, "Your receiver checks each webhook's signature with it."),
     ],
-    { button: "I have copied it", cancel: null });
+    { button: "I have copied it", cancel: null },
+  );
 }
 
 export function openRouteEditor(api, { labels, taken, route }) {
   const { when = {}, to = {} } = route ?? {};
   const chosen = [when.label ?? []].flat();
   const boxes = [...new Set([...chosen, ...labels])].map((value) =>
-    h("input", { type: "checkbox", value, checked: chosen.includes(value) }));
+    h("input", { type: "checkbox", value, checked: chosen.includes(value) }),
+  );
   const name = h("input", { ...NAME, value: route?.name, readonly: Boolean(route?.name) });
-  const kind = select(KINDS.map(([text]) => [text, text]), kindOf(when)[0]);
+  const kind = select(
+    KINDS.map(([text]) => [text, text]),
+    kindOf(when)[0],
+  );
   const sure = h("input", {
-    type: "number", min: 0, max: 100, step: "any",
+    type: "number",
+    min: 0,
+    max: 100,
+    step: "any",
     value: when.min_confidence && Number((100 * when.min_confidence).toFixed(6)),
   });
   const text = h("input", { value: when.text });
   const metadata = h("input.mono", { value: when.metadata && JSON.stringify(when.metadata) });
   const target = h("input", { required: true, value: to.webhook ?? to.stream });
-  const way = select([["webhook", "A webhook"], ["stream", "A stream"]], to.stream ? "stream" : "webhook",
-    { onchange: hint });
+  const way = select(
+    [
+      ["webhook", "A webhook"],
+      ["stream", "A stream"],
+    ],
+    to.stream ? "stream" : "webhook",
+    { onchange: hint },
+  );
   const priority = h("input", { type: "number", required: true, value: route?.priority ?? 0 });
   const stop = h("input", { type: "checkbox", checked: route?.stop });
 
   function hint() {
-    target.placeholder = way.value === "webhook" ? "https://erp.example/hooks/invoices" : "invoices";
+    target.placeholder =
+      way.value === "webhook" ? "https://erp.example/hooks/invoices" : "invoices";
   }
 
   async function submit() {
@@ -79,19 +99,32 @@ export function openRouteEditor(api, { labels, taken, route }) {
   }
 
   hint();
-  dialog(route?.name ? "Edit the route" : "New route",
+  dialog(
+    route?.name ? "Edit the route" : "New route",
     [
       h(".columns", field("Name", name, NAME_HINT), field("Takes", kind)),
-      boxes.length > 0 && h("fieldset", h("legend", "Only with one of these labels"),
-        h(".choices", boxes.map((box) => field(box.value, box)))),
-      h(".columns",
+      boxes.length > 0 &&
+        h(
+          "fieldset",
+          h("legend", "Only with one of these labels"),
+          h(
+            ".choices",
+            boxes.map((box) => field(box.value, box)),
+          ),
+        ),
+      h(
+        ".columns",
         field("At least this sure, in percent", sure),
-        field("Text on some page", text, "A search, such as: overdue")),
+        field("Text on some page", text, "A search, such as: overdue"),
+      ),
       field("Metadata", metadata, 'JSON, such as {"mailbox": "accounts"}'),
       h(".columns", field("Sends to", way), field("Address or stream name", target)),
-      h(".columns",
+      h(
+        ".columns",
         field("Priority", priority, "The lowest is tried first."),
-        field("Stop here", stop, "No later route takes the document.")),
+        field("Stop here", stop, "No later route takes the document."),
+      ),
     ],
-    { button: "Save the route", submit });
+    { button: "Save the route", submit },
+  );
 }

@@ -41,16 +41,28 @@ export function showCounts({ review, pending }) {
 function viewLinks({ name, view }) {
   const current = LISTED_UNDER[view] ?? view;
   const link = ([to, text]) =>
-    h("a", { href: href(name, to), "aria-current": to === current && "page" },
-      icon(to), text, to === "review" && waiting);
-  return h("nav", { "aria-label": "Views" },
-    SECTIONS.map(([title, views]) => [h("p.section", title), Object.entries(views).map(link)]));
+    h(
+      "a",
+      { href: href(name, to), "aria-current": to === current && "page" },
+      icon(to),
+      text,
+      to === "review" && waiting,
+    );
+  return h(
+    "nav",
+    { "aria-label": "Views" },
+    SECTIONS.map(([title, views]) => [h("p.section", title), Object.entries(views).map(link)]),
+  );
 }
 
 function switcher({ name, view }, known) {
   const options = [...known.map((one) => [one.name, one.name]), ["", "All collections…"]];
   function onchange({ target: { value } }) {
-    go(value ? href(value, LISTED_UNDER[view] ?? (name ? view : "browse")) : href(null, "collections"));
+    go(
+      value
+        ? href(value, LISTED_UNDER[view] ?? (name ? view : "browse"))
+        : href(null, "collections"),
+    );
   }
   return select(options, name ?? "", { "aria-label": "Collection", onchange });
 }
@@ -58,16 +70,24 @@ function switcher({ name, view }, known) {
 /** `known` is null while the collections cannot be listed. */
 export function showSidebar(address, known, signal) {
   const collection = known?.find((one) => one.name === address.name);
-  const sidebar = fill(document.getElementById("sidebar"),
+  const sidebar = fill(
+    document.getElementById("sidebar"),
     h("button.skip", { onclick: () => document.querySelector("main").focus() }, "Skip to content"),
-    h("a.brand", { href: href(null, "collections"), "aria-label": "Pagehound: all collections" },
-      h("img", { src: "console/hound.svg", alt: "" }), h("span", "Pagehound")),
+    h(
+      "a.brand",
+      { href: href(null, "collections"), "aria-label": "Pagehound: all collections" },
+      h("img", { src: "console/hound.svg", alt: "" }),
+      h("span", "Pagehound"),
+    ),
     known?.length > 0 && switcher({ ...address, name: collection?.name }, known),
     collection && [viewLinks(address), working],
-    h(".tools",
+    h(
+      ".tools",
       h("a", { href: "docs", target: "_blank" }, "API reference"),
       storedKey() && iconButton("key", "Forget the key", forgetKey),
-      iconButton("theme", "Switch between light and dark", switchTheme)));
+      iconButton("theme", "Switch between light and dark", switchTheme),
+    ),
+  );
   if (!collection) return;
   const [list, here] = [sidebar.querySelector("nav"), sidebar.querySelector("[aria-current]")];
   if (here) list.scrollLeft = here.offsetLeft - (list.clientWidth - here.clientWidth) / 2;

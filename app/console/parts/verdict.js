@@ -15,7 +15,10 @@ export const candidate = ({ label, confidence }) => [
 ];
 
 export const candidateList = ({ candidates }) =>
-  h("ol.candidates", candidates.slice(0, CANDIDATES).map((one) => h("li.candidate", candidate(one))));
+  h(
+    "ol.candidates",
+    candidates.slice(0, CANDIDATES).map((one) => h("li.candidate", candidate(one))),
+  );
 
 export const shownValue = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
@@ -23,17 +26,24 @@ export const evidence = (result) =>
   facts([
     ["Evidence", EVIDENCE[result.evidence]],
     result.rotation > 0 && ["Scanned", `Turned by ${result.rotation}°`],
-    ...Object.entries(result.suggested_metadata).map(([key, value]) =>
-      [`Suggested ${key}`, shownValue(value)]),
+    ...Object.entries(result.suggested_metadata).map(([key, value]) => [
+      `Suggested ${key}`,
+      shownValue(value),
+    ]),
   ]);
 
 export function outcome({ label, confidence, candidates }, { min_confidence: needed }) {
   if (label) {
-    return h(".outcome", h("p.verdict", labelName(label)), tag("good", `${percent(confidence)} sure`));
+    return h(
+      ".outcome",
+      h("p.verdict", labelName(label)),
+      tag("good", `${percent(confidence)} sure`),
+    );
   }
   let why = "It is unlike every example.";
   if (!candidates.length) why = "It is blank, or there are no examples to compare it with.";
-  else if (confidence < needed) why = `No label reaches the ${percent(needed)} that this collection asks for.`;
+  else if (confidence < needed)
+    why = `No label reaches the ${percent(needed)} that this collection asks for.`;
   return [
     h(".outcome", h("p.verdict", "No label"), tag("warn", "Needs a person")),
     h("p.quiet", why),
@@ -41,8 +51,13 @@ export function outcome({ label, confidence, candidates }, { min_confidence: nee
 }
 
 export const segmentList = ({ segments }) =>
-  facts(segments.map((segment) => [
-    pageRange(segment),
-    h(".row", segment.label ? labelName(segment.label) : "No label",
-      h("small.quiet", percent(segment.confidence))),
-  ]));
+  facts(
+    segments.map((segment) => [
+      pageRange(segment),
+      h(
+        ".row",
+        segment.label ? labelName(segment.label) : "No label",
+        h("small.quiet", percent(segment.confidence)),
+      ),
+    ]),
+  );

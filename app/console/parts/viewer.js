@@ -16,7 +16,10 @@ const RESOLUTION_STEP = 800; // pixels; few sizes, so that the browser's cache h
 export function pageViewer(api, doc, { first, hit, hits = [], onPage }) {
   const stage = h(".stage", { tabindex: 0, role: "group", "aria-label": "The page" });
   const position = h("input", {
-    type: "number", min: 1, max: doc.pages.at(-1).number, "aria-label": "Page number",
+    type: "number",
+    min: 1,
+    max: doc.pages.at(-1).number,
+    "aria-label": "Page number",
     onchange: () => show(Number(position.value)),
   });
   const scale = h("output.quiet", { "aria-label": "Zoom" });
@@ -36,8 +39,13 @@ export function pageViewer(api, doc, { first, hit, hits = [], onPage }) {
       return fill(stage, callout(doc.error || page.error ? "bad" : "info", ticked(why)));
     }
     const frame = [0, 0, page.width, page.height];
-    const marks = hits.filter((one) => one.page === page.number).map((one) =>
-      h(one === current ? "span.hit.current" : "span.hit", { style: placement(one.box, frame, rotation) }));
+    const marks = hits
+      .filter((one) => one.page === page.number)
+      .map((one) =>
+        h(one === current ? "span.hit.current" : "span.hit", {
+          style: placement(one.box, frame, rotation),
+        }),
+      );
     image = h("img.picture", { alt: `Page ${page.number}`, draggable: "false" });
     sheet = h(".sheet", { style: { "--aspect": aspect(frame, rotation) } }, image, marks);
     fill(stage, sheet);
@@ -82,7 +90,8 @@ export function pageViewer(api, doc, { first, hit, hits = [], onPage }) {
       const blob = await fetchPage(api, doc.id, { number: page.number, rotation }, { width });
       if (isCurrent()) await showBlob(target, blob);
     } catch (error) {
-      if (isCurrent() && error.name !== "AbortError") fill(stage, callout("bad", problemText(error)));
+      if (isCurrent() && error.name !== "AbortError")
+        fill(stage, callout("bad", problemText(error)));
     }
   }
 
@@ -92,27 +101,43 @@ export function pageViewer(api, doc, { first, hit, hits = [], onPage }) {
   }
 
   stage.addEventListener("dblclick", (event) => zoomTo(zoom > 1 ? 1 : 2.5, event));
-  stage.addEventListener("wheel", (event) => {
-    if (!event.ctrlKey && !event.metaKey) return; // a pinch on a touchpad comes with ctrlKey
-    event.preventDefault();
-    zoomTo(zoom * Math.exp(-Math.max(Math.min(event.deltaY, 40), -40) / 150), event);
-  }, { passive: false });
-  stage.addEventListener("pointermove", ({ pointerType, buttons, target, movementX, movementY }) => {
-    if (pointerType === "mouse" && buttons === 1 && target !== stage) stage.scrollBy(-movementX, -movementY);
-  });
+  stage.addEventListener(
+    "wheel",
+    (event) => {
+      if (!event.ctrlKey && !event.metaKey) return; // a pinch on a touchpad comes with ctrlKey
+      event.preventDefault();
+      zoomTo(zoom * Math.exp(-Math.max(Math.min(event.deltaY, 40), -40) / 150), event);
+    },
+    { passive: false },
+  );
+  stage.addEventListener(
+    "pointermove",
+    ({ pointerType, buttons, target, movementX, movementY }) => {
+      if (pointerType === "mouse" && buttons === 1 && target !== stage)
+        stage.scrollBy(-movementX, -movementY);
+    },
+  );
   new ResizeObserver(sharpen).observe(stage);
 
-  const toolbar = h(".toolbar",
-    h(".row", { hidden: doc.pages.length === 1 },
+  const toolbar = h(
+    ".toolbar",
+    h(
+      ".row",
+      { hidden: doc.pages.length === 1 },
       iconButton("left", "Previous page", () => turnPage(-1)),
-      position, h("span.quiet", `of ${doc.pages.at(-1).number}`),
-      iconButton("right", "Next page", () => turnPage(1))),
-    h(".row.zooming",
+      position,
+      h("span.quiet", `of ${doc.pages.at(-1).number}`),
+      iconButton("right", "Next page", () => turnPage(1)),
+    ),
+    h(
+      ".row.zooming",
       iconButton("minus", "Zoom out", () => zoomTo(zoom / STEP)),
       scale,
       iconButton("plus", "Zoom in", () => zoomTo(zoom * STEP)),
       iconButton("fit", "Show the whole page", () => zoomTo(1)),
-      iconButton("turn", "Turn the page", () => draw((rotation + 270) % 360))));
+      iconButton("turn", "Turn the page", () => draw((rotation + 270) % 360)),
+    ),
+  );
   show(first, hit);
   const keys = {
     "+": () => zoomTo(zoom * STEP),

@@ -26,25 +26,39 @@ function shelves(view, labels) {
   const { label, show } = view.params;
   const link = (text, params, total) => {
     const current = params.label === label && params.show === show;
-    return h("a", { href: view.href("browse", params), "aria-current": current && "true" },
-      text, total > 0 && h("small", number(total)));
+    return h(
+      "a",
+      { href: view.href("browse", params), "aria-current": current && "true" },
+      text,
+      total > 0 && h("small", number(total)),
+    );
   };
   const list = h(".shelf-list");
   function offer(typed = "") {
     const found = labels.filter((one) => one.label.toLowerCase().includes(typed.toLowerCase()));
-    fill(list,
-      found.filter((one, at) => at < LISTED_LABELS || one.label === label).map((one) =>
-        link(labelName(one.label), { label: one.label }, one.labelled + one.predicted)),
-      found.length > LISTED_LABELS && h("small.quiet", `and ${number(found.length - LISTED_LABELS)} more`));
+    fill(
+      list,
+      found
+        .filter((one, at) => at < LISTED_LABELS || one.label === label)
+        .map((one) =>
+          link(labelName(one.label), { label: one.label }, one.labelled + one.predicted),
+        ),
+      found.length > LISTED_LABELS &&
+        h("small.quiet", `and ${number(found.length - LISTED_LABELS)} more`),
+    );
   }
   offer();
   const finder = { type: "search", placeholder: "Find a label", "aria-label": "Find a label" };
-  return h("nav.shelves", { "aria-label": "Labels" },
+  return h(
+    "nav.shelves",
+    { "aria-label": "Labels" },
     link("All", {}),
     [...SHELVES].map(([key, [text]]) => link(text, { show: key }, view.collection.counts[key])),
     labels.length > 0 && h("p.section", "Labels"),
-    labels.length > LISTED_LABELS && h("input", { ...finder, oninput: (event) => offer(event.target.value) }),
-    list);
+    labels.length > LISTED_LABELS &&
+      h("input", { ...finder, oninput: (event) => offer(event.target.value) }),
+    list,
+  );
 }
 
 /** What can be done to the ticked documents. It shows while there are any. */
@@ -71,16 +85,24 @@ function selectionBar({ api }, labels, boxes) {
   }
   const retry = action(onEach("Classifying", (path) => api.post(`${path}/retry`)));
   const remove = () =>
-    dialog(`Delete ${count(ids().length, "document")}?`,
+    dialog(
+      `Delete ${count(ids().length, "document")}?`,
       h("p", "Their files, words and metadata are erased for good."),
-      { button: "Delete for good", danger: true, submit: onEach("Deleted", api.delete) });
-  const bar = h(".selection.row", { hidden: true },
+      { button: "Delete for good", danger: true, submit: onEach("Deleted", api.delete) },
+    );
+  const bar = h(
+    ".selection.row",
+    { hidden: true },
     summary,
     h("button.plain", { onclick: tick(true) }, "All"),
     h("button.plain", { onclick: tick(false) }, "None"),
-    labelPicker(labels.map((one) => one.label), { name: "Label for these", choose }),
+    labelPicker(
+      labels.map((one) => one.label),
+      { name: "Label for these", choose },
+    ),
     h("button", { onclick: retry }, "Classify again"),
-    h("button.danger", { onclick: remove }, "Delete"));
+    h("button.danger", { onclick: remove }, "Delete"),
+  );
   bar.update = () => {
     bar.hidden = !ids().length;
     fill(summary, `${ids().length} selected`);
@@ -91,9 +113,14 @@ function selectionBar({ api }, labels, boxes) {
 export async function browse(view) {
   const { api, params, collection, signal } = view;
   const [shelf, conditions] = SHELVES.get(params.show) ?? [];
-  const list = () => api.get("/documents", {
-    stack: false, ...conditions, sorted_as: params.label, cursor: params.cursor, limit: CARDS,
-  });
+  const list = () =>
+    api.get("/documents", {
+      stack: false,
+      ...conditions,
+      sorted_as: params.label,
+      cursor: params.cursor,
+      limit: CARDS,
+    });
   const [{ labels }, found] = await Promise.all([api.get("/labels"), list()]);
   const uploading = h("a.button.primary", { href: view.href("upload") }, icon("upload"), "Upload");
   onFiles(signal, (files) => {
@@ -102,7 +129,8 @@ export async function browse(view) {
   });
 
   const boxes = found.documents.map((doc) =>
-    h("input", { type: "checkbox", value: doc.id, "aria-label": `Select ${doc.filename}` }));
+    h("input", { type: "checkbox", value: doc.id, "aria-label": `Select ${doc.filename}` }),
+  );
   const bar = selectionBar(view, labels, boxes);
   if (collection.counts.pending || !collection.counts.documents) {
     const look = ({ documents }) =>
@@ -115,24 +143,44 @@ export async function browse(view) {
   if (!collection.counts.documents) {
     return [
       heading("Documents"),
-      emptyState("upload", "No documents yet", "Drop scans or whole folders anywhere on this page.", uploading),
+      emptyState(
+        "upload",
+        "No documents yet",
+        "Drop scans or whole folders anywhere on this page.",
+        uploading,
+      ),
     ];
   }
 
-  const grouping = (!labels.length || params.show === "unsorted") &&
+  const grouping =
+    (!labels.length || params.show === "unsorted") &&
     h("a.button", { href: view.href("groups") }, icon("groups"), "Label look-alikes together");
   const sorting = labels.length > 0 && params.show === "unsorted" && sortAgainButton(view);
   const cards = found.documents.map((doc, at) => documentCard(view, doc, { corner: boxes[at] }));
   return [
-    heading(params.label ? h("bdi", params.label) : (shelf ?? "Documents"),
-      `${count(found.total, "document")}, newest first`, grouping, sorting, uploading),
-    h(".with-shelves",
+    heading(
+      params.label ? h("bdi", params.label) : (shelf ?? "Documents"),
+      `${count(found.total, "document")}, newest first`,
+      grouping,
+      sorting,
+      uploading,
+    ),
+    h(
+      ".with-shelves",
       shelves(view, labels),
-      h(".stack", bar,
+      h(
+        ".stack",
+        bar,
         cards.length
           ? h("ul.cards", { onchange: bar.update }, cards)
-          : emptyState("check", "Nothing here", "No document is of this kind at present.",
-            h("a.button", { href: view.href("browse") }, "Show all documents")),
-        pager(view, found.next_cursor))),
+          : emptyState(
+              "check",
+              "Nothing here",
+              "No document is of this kind at present.",
+              h("a.button", { href: view.href("browse") }, "Show all documents"),
+            ),
+        pager(view, found.next_cursor),
+      ),
+    ),
   ];
 }

@@ -13,10 +13,13 @@ import { SPLITS } from "./upload.js";
 const EXAMPLES = 4;
 
 export const noExamples = (view) =>
-  emptyState("classify", "No examples yet",
+  emptyState(
+    "classify",
+    "No examples yet",
     "Pagehound learns from documents that you label. One of each kind is enough to start.",
     h("a.button.primary", { href: view.href("upload") }, "Upload labelled files"),
-    h("a.button", { href: view.href("groups") }, "Label look-alikes together"));
+    h("a.button", { href: view.href("groups") }, "Label look-alikes together"),
+  );
 
 async function answer(view, file, labels) {
   const { api, params, collection } = view;
@@ -25,15 +28,26 @@ async function answer(view, file, labels) {
     await api.upload(formOf(file, { label }), () => {});
     notify("good", `Stored as an example of “${label}”.`);
   }
-  return h(".comparison",
+  return h(
+    ".comparison",
     panel("Your file", preview(api, file, result.rotation), h("p.quiet", h("bdi", file.name))),
-    h(".stack",
-      panel(result.segments.length > 1 ? "The first document" : "Label",
-        outcome(result, collection), candidateList(result), evidence(result)),
+    h(
+      ".stack",
+      panel(
+        result.segments.length > 1 ? "The first document" : "Label",
+        outcome(result, collection),
+        candidateList(result),
+        evidence(result),
+      ),
       result.segments.length > 1
         ? panel("Documents in the stack", segmentList(result))
-        : panel("Keep it as an example", labelPicker(labels, { name: "Its label", button: "Keep", choose }))),
-    panel("Nearest examples", exampleCards(view, result.neighbours.slice(0, EXAMPLES))));
+        : panel(
+            "Keep it as an example",
+            labelPicker(labels, { name: "Its label", button: "Keep", choose }),
+          ),
+    ),
+    panel("Nearest examples", exampleCards(view, result.neighbours.slice(0, EXAMPLES))),
+  );
 }
 
 export async function classify(view) {
@@ -48,11 +62,18 @@ export async function classify(view) {
   const split = select(SPLITS, params.split, { id: "split", onchange: () => ask(params.file) });
   onFiles(view.signal, take);
   return [
-    heading("Classify", lead, h(".inline", field("The file is", split)),
-      file && chooser("button.primary", "Try another", take)),
+    heading(
+      "Classify",
+      lead,
+      h(".inline", field("The file is", split)),
+      file && chooser("button.primary", "Try another", take),
+    ),
     file
       ? later("Classifying…", answer(view, file, labels))
-      : dropZone("Drop or paste a page", "You get its label, the runners-up and the nearest examples.",
-        chooser("button.primary", "Choose a file", take)),
+      : dropZone(
+          "Drop or paste a page",
+          "You get its label, the runners-up and the nearest examples.",
+          chooser("button.primary", "Choose a file", take),
+        ),
   ];
 }

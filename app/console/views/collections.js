@@ -21,25 +21,39 @@ function creation(known) {
       }
       await collectionApi(name.value).put("", { read_text: read.checked });
       go(href(name.value, "upload"));
-    });
+    },
+  );
 }
 
 const tile = ({ name, counts }) =>
-  h("li", h("a.panel.tile", { href: href(name, "browse") },
-    h("h2", name),
-    h("p.quiet", `${count(counts.documents, "document")} · ${count(counts.pages, "page")}`),
-    h(".row",
-      counts.review > 0 && tag("warn", `${number(counts.review)} to review`),
-      counts.pending > 0 && tag("info", `${number(counts.pending)} processing`),
-      counts.failed > 0 && tag("bad", `${number(counts.failed)} failed`))));
+  h(
+    "li",
+    h(
+      "a.panel.tile",
+      { href: href(name, "browse") },
+      h("h2", name),
+      h("p.quiet", `${count(counts.documents, "document")} · ${count(counts.pages, "page")}`),
+      h(
+        ".row",
+        counts.review > 0 && tag("warn", `${number(counts.review)} to review`),
+        counts.pending > 0 && tag("info", `${number(counts.pending)} processing`),
+        counts.failed > 0 && tag("bad", `${number(counts.failed)} failed`),
+      ),
+    ),
+  );
 
 export function collections(known) {
   if (!known.length) {
-    return h("section.panel.alone",
+    return h(
+      "section.panel.alone",
       h("h1", "Welcome to Pagehound"),
-      h("p.quiet", "Create a collection and drop your scans into it. Label one of each kind, " +
-        "and those that follow are sorted for you."),
-      creation(known));
+      h(
+        "p.quiet",
+        "Create a collection and drop your scans into it. Label one of each kind, " +
+          "and those that follow are sorted for you.",
+      ),
+      creation(known),
+    );
   }
   return [
     heading("Collections", "Each has its own documents, labels and routes."),

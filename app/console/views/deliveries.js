@@ -12,15 +12,22 @@ const STATUSES = new Map([
   ["failed", ["bad", "Failed"]],
 ]);
 
-const answer = ({ status_code, error }) => error ?? (status_code ? `Answered ${status_code}` : "Written");
+const answer = ({ status_code, error }) =>
+  error ?? (status_code ? `Answered ${status_code}` : "Written");
 
 function attempts({ attempts: all, next_try, stream }) {
   if (!all.length) return stream ? `Written to the stream ${stream}` : "Not tried yet";
-  return h("details",
+  return h(
+    "details",
     h("summary", `${count(all.length, "attempt")}: ${answer(all.at(-1))}`),
-    h("ol.quiet", all.map((one) =>
-      h("li", `${moment(one.at)}: ${answer(one)}, in ${Math.round(1000 * one.seconds)} ms`))),
-    next_try && h("p.quiet", `Next try: ${moment(next_try)}`));
+    h(
+      "ol.quiet",
+      all.map((one) =>
+        h("li", `${moment(one.at)}: ${answer(one)}, in ${Math.round(1000 * one.seconds)} ms`),
+      ),
+    ),
+    next_try && h("p.quiet", `Next try: ${moment(next_try)}`),
+  );
 }
 
 export async function deliveries(view) {
@@ -49,26 +56,48 @@ export async function deliveries(view) {
   }
 
   async function load() {
-    const found = await api.get("/deliveries", { status: params.status, cursor: params.cursor, limit: ROWS });
+    const found = await api.get("/deliveries", {
+      status: params.status,
+      cursor: params.cursor,
+      limit: ROWS,
+    });
     if (JSON.stringify(found) === drawn) return;
     const docs = await api.documents(found.deliveries.map((one) => one.document_id));
     drawn = JSON.stringify(found);
-    fill(place,
+    fill(
+      place,
       found.deliveries.length
-        ? panel(null, table("Deliveries", ["Status", "Document", "Route", "Event", "Attempts", "Action"],
-          found.deliveries.map((one) => row(one, docs))))
-        : emptyState("deliveries", `No ${params.status ?? ""} deliveries`,
-          "One is logged here whenever a route takes a document.",
-          h("a.button", { href: view.href("routes") }, "See the routes")),
-      pager(view, found.next_cursor));
+        ? panel(
+            null,
+            table(
+              "Deliveries",
+              ["Status", "Document", "Route", "Event", "Attempts", "Action"],
+              found.deliveries.map((one) => row(one, docs)),
+            ),
+          )
+        : emptyState(
+            "deliveries",
+            `No ${params.status ?? ""} deliveries`,
+            "One is logged here whenever a route takes a document.",
+            h("a.button", { href: view.href("routes") }, "See the routes"),
+          ),
+      pager(view, found.next_cursor),
+    );
   }
 
   await load();
   every(WATCH_SECONDS, signal, async () => place.querySelector("details[open]") || load());
-  const tab = (text, status) => [text, view.href("deliveries", { status }), params.status === status];
+  const tab = (text, status) => [
+    text,
+    view.href("deliveries", { status }),
+    params.status === status,
+  ];
   return [
-    heading("Deliveries", "Every event that a route has sent, newest first.",
-      tabs("Status", [tab("All"), ...[...STATUSES].map(([status, [, text]]) => tab(text, status))])),
+    heading(
+      "Deliveries",
+      "Every event that a route has sent, newest first.",
+      tabs("Status", [tab("All"), ...[...STATUSES].map(([status, [, text]]) => tab(text, status))]),
+    ),
     place,
   ];
 }

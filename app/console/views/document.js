@@ -39,8 +39,12 @@ function actions(view, doc, alike) {
   const { api } = view;
   const retry = action(() => api.post(`${documentPath(doc.id)}/retry`).then(refresh));
   const remove = () =>
-    dialog("Delete this document?",
-      h("p", `Its file, words and metadata${doc.parts.length ? ", and all its parts," : ""} are erased for good.`),
+    dialog(
+      "Delete this document?",
+      h(
+        "p",
+        `Its file, words and metadata${doc.parts.length ? ", and all its parts," : ""} are erased for good.`,
+      ),
       {
         button: "Delete for good",
         danger: true,
@@ -49,12 +53,14 @@ function actions(view, doc, alike) {
           notify("good", "Deleted the document.");
           go(view.href("browse"), { replace: true });
         },
-      });
+      },
+    );
   const broken = doc.status === "failed" || doc.pages.some((page) => page.error);
   return [
     doc.status === "ready" && doc.kind === "page" && alike,
     h("button", { onclick: action(() => download(api, doc)) }, icon("download"), "Download"),
-    (broken || !doc.label) && h("button", { onclick: retry }, icon("turn"), broken ? "Retry" : "Classify again"),
+    (broken || !doc.label) &&
+      h("button", { onclick: retry }, icon("turn"), broken ? "Retry" : "Classify again"),
     h("button.danger", { onclick: remove }, icon("trash"), "Delete"),
   ];
 }
@@ -63,14 +69,19 @@ function labelPanel({ api }, doc, labels) {
   const change = (changes) => api.patch(documentPath(doc.id), changes).then(refresh);
   const button = (text, changes) => h("button", { onclick: action(() => change(changes)) }, text);
   const teaches = h("input", {
-    id: "teaches", type: "checkbox", checked: doc.example,
-    onchange: action(() => change({ example: teaches.checked }).catch((error) => {
-      teaches.checked = doc.example;
-      throw error;
-    })),
+    id: "teaches",
+    type: "checkbox",
+    checked: doc.example,
+    onchange: action(() =>
+      change({ example: teaches.checked }).catch((error) => {
+        teaches.checked = doc.example;
+        throw error;
+      }),
+    ),
   });
   const predicted = doc.prediction?.label;
-  return panel("Label",
+  return panel(
+    "Label",
     (!doc.review || doc.label || predicted) && h(".outcome", sorting(doc)),
     doc.review && callout("warn", REVIEW_REASONS[doc.review][1]),
     doc.prediction && [candidateList(doc.prediction), evidence(doc.prediction)],
@@ -79,25 +90,46 @@ function labelPanel({ api }, doc, labels) {
       choose: (label) => change({ label }),
     }),
     doc.label && field("Use it as an example", teaches),
-    h(".row",
+    h(
+      ".row",
       predicted && button("Confirm the label", { label: predicted }),
       doc.label && button("Remove the label", { label: null }),
-      doc.review && button("Dismiss from review", { review: null })));
+      doc.review && button("Dismiss from review", { review: null }),
+    ),
+  );
 }
 
 function partsPanel(view, doc) {
   const link = (id, text) => h("a", { href: view.href("document", { id }) }, text);
   if (doc.parent_id) {
-    return panel("Part of a stack",
-      h("p", `This is ${pageRange(doc)} of the file. `, link(doc.parent_id, "Open the stack"), " to correct the cut."));
+    return panel(
+      "Part of a stack",
+      h(
+        "p",
+        `This is ${pageRange(doc)} of the file. `,
+        link(doc.parent_id, "Open the stack"),
+        " to correct the cut.",
+      ),
+    );
   }
   if (doc.pages.length < 2 || doc.status !== "ready") return null;
-  return panel("Parts",
+  return panel(
+    "Parts",
     doc.parts.length
-      ? facts(doc.parts.map((part) => [link(part.id, pageRange(part)), h(".caption", sorting(part))]))
+      ? facts(
+          doc.parts.map((part) => [link(part.id, pageRange(part)), h(".caption", sorting(part))]),
+        )
       : h("p.quiet", "If these pages are several documents, cut them apart."),
-    h(".row", h("button", { onclick: () => openCutter(view.api, doc, refresh) },
-      icon("cut"), doc.parts.length ? "Correct the cut" : "Cut into documents")));
+    h(
+      ".row",
+      h(
+        "button",
+        { onclick: () => openCutter(view.api, doc, refresh) },
+        icon("cut"),
+        doc.parts.length ? "Correct the cut" : "Cut into documents",
+      ),
+    ),
+  );
 }
 
 function metadataPanel({ api }, doc) {
@@ -118,9 +150,14 @@ function metadataPanel({ api }, doc) {
       },
     });
   }
-  return panel("Metadata",
+  return panel(
+    "Metadata",
     facts(entries.map(([key, value]) => [h("bdi", key), h("bdi", shownValue(value))])),
-    h(".row", h("button", { onclick: edit }, entries.length ? "Edit the metadata" : "Add metadata")));
+    h(
+      ".row",
+      h("button", { onclick: edit }, entries.length ? "Edit the metadata" : "Add metadata"),
+    ),
+  );
 }
 
 /** Fetches a page's text only while it is open. */
@@ -130,10 +167,13 @@ function textPanel({ api }, doc) {
   let number;
   function load() {
     if (!element.open) return;
-    const read = api.get(`${documentPath(doc.id)}/pages/${number}/text`).then(({ text, text_confidence }) => [
-      text_confidence !== null && h("p.quiet", `${percent(text_confidence)} of the writing was read well.`),
-      h("p.page-text", text || "The page has no words."),
-    ]);
+    const read = api
+      .get(`${documentPath(doc.id)}/pages/${number}/text`)
+      .then(({ text, text_confidence }) => [
+        text_confidence !== null &&
+          h("p.quiet", `${percent(text_confidence)} of the writing was read well.`),
+        h("p.page-text", text || "The page has no words."),
+      ]);
     fill(body, later("Loading…", read));
   }
   function show(page) {
@@ -160,11 +200,18 @@ export async function documentView(view) {
   const text = textPanel(view, doc);
   const alike = h("a.button", icon("similar"), "More like this");
   const buttons = hits.map((hit) =>
-    h("button.plain", { onclick: () => viewer.show(hit.page, hit) },
-      doc.pages.length > 1 && h("small.quiet", `p. ${hit.page}`), markedLine(hit)));
+    h(
+      "button.plain",
+      { onclick: () => viewer.show(hit.page, hit) },
+      doc.pages.length > 1 && h("small.quiet", `p. ${hit.page}`),
+      markedLine(hit),
+    ),
+  );
   function onPage(page, hit) {
     const box = hit?.box.join(",");
-    note(view.href("document", { ...params, page: page.number > 1 || box ? page.number : null, box }));
+    note(
+      view.href("document", { ...params, page: page.number > 1 || box ? page.number : null, box }),
+    );
     alike.href = view.href("similar", { id: doc.id, page: page.number });
     buttons.forEach((button, at) => (button.ariaCurrent = String(hits[at] === hit)));
     text.show(page);
@@ -175,21 +222,31 @@ export async function documentView(view) {
   if (viewer) onKeys(signal, viewer.keys);
 
   return [
-    heading(h("bdi", baseName(doc.filename)),
-      `${count(doc.pages.length, "page")} · added ${moment(doc.created_at)}`, actions(view, doc, alike)),
-    h(".with-side.reading",
+    heading(
+      h("bdi", baseName(doc.filename)),
+      `${count(doc.pages.length, "page")} · added ${moment(doc.created_at)}`,
+      actions(view, doc, alike),
+    ),
+    h(
+      ".with-side.reading",
       viewer ? viewer.element : callout("bad", ticked(doc.error ?? "It has no pages.")),
-      h(".stack",
+      h(
+        ".stack",
         pending && panel("Processing", bar),
         hits.length > 0 && panel(count(hits.length, "hit"), h(".hit-list", buttons)),
         partsPanel(view, doc),
         doc.status !== "failed" && [labelPanel(view, doc, labels), text.element],
         metadataPanel(view, doc),
-        panel("File", facts([
-          ["Sent as", h("bdi", doc.filename)],
-          ["Id", h("code", doc.id)],
-          doc.external_id && ["Your id", h("bdi", doc.external_id)],
-          ["SHA-256", h("code", doc.sha256)],
-        ])))),
+        panel(
+          "File",
+          facts([
+            ["Sent as", h("bdi", doc.filename)],
+            ["Id", h("code", doc.id)],
+            doc.external_id && ["Your id", h("bdi", doc.external_id)],
+            ["SHA-256", h("code", doc.sha256)],
+          ]),
+        ),
+      ),
+    ),
   ];
 }

@@ -4,7 +4,18 @@ import { count, number, percent } from "../core/format.js";
 import { card } from "../parts/cards.js";
 import { action } from "../parts/feedback.js";
 import { labelName } from "../parts/labels.js";
-import { callout, emptyState, figures, heading, later, panel, scroller, table, tag, ticked } from "../parts/layout.js";
+import {
+  callout,
+  emptyState,
+  figures,
+  heading,
+  later,
+  panel,
+  scroller,
+  table,
+  tag,
+  ticked,
+} from "../parts/layout.js";
 import { noExamples } from "./classify.js";
 
 const MATRIX_LABELS = 20;
@@ -27,28 +38,68 @@ function matrix({ classes, confusions }) {
       : mistakes.get(label)?.find((one) => one.predicted === predicted)?.count;
     if (!found) return h("td");
     const title = `${number(found)} of ${number(total)} “${label}” taken for “${predicted}”`;
-    return h(right ? "td.right" : "td.wrong", { title, style: { "--share": found / total } }, number(found));
+    return h(
+      right ? "td.right" : "td.wrong",
+      { title, style: { "--share": found / total } },
+      number(found),
+    );
   }
 
-  return panel("Confusion matrix",
-    h("p.quiet", "A row is the label that you gave, and a column is Pagehound's best guess.",
-      all.length > labels.length && ` These are the ${labels.length} most confused of ${number(all.length)} labels.`),
-    scroller("Confusion matrix",
-      h("table.matrix",
-        h("thead", h("tr", h("td"), labels.map((label) => h("th", { scope: "col" }, labelName(label))))),
-        h("tbody", labels.map((label) =>
-          h("tr", h("th", { scope: "row" }, labelName(label)), labels.map((other) => cell(label, other))))))));
+  return panel(
+    "Confusion matrix",
+    h(
+      "p.quiet",
+      "A row is the label that you gave, and a column is Pagehound's best guess.",
+      all.length > labels.length &&
+        ` These are the ${labels.length} most confused of ${number(all.length)} labels.`,
+    ),
+    scroller(
+      "Confusion matrix",
+      h(
+        "table.matrix",
+        h(
+          "thead",
+          h(
+            "tr",
+            h("td"),
+            labels.map((label) => h("th", { scope: "col" }, labelName(label))),
+          ),
+        ),
+        h(
+          "tbody",
+          labels.map((label) =>
+            h(
+              "tr",
+              h("th", { scope: "row" }, labelName(label)),
+              labels.map((other) => cell(label, other)),
+            ),
+          ),
+        ),
+      ),
+    ),
+  );
 }
 
 function byLabel(view, classes) {
   const weakest = classes.toSorted((a, b) => (a.accuracy ?? 2) - (b.accuracy ?? 2));
-  return panel("By label",
-    table("Figures by label", ["Label", "Examples", "Right", "To review", "Precision"],
-      weakest.slice(0, TABLE_LABELS).map((one) => [
-        h("a", { href: view.href("browse", { label: one.label }) }, labelName(one.label)),
-        number(one.examples), percent(one.accuracy), percent(one.review_share), percent(one.precision),
-      ])),
-    classes.length > TABLE_LABELS && h("p.quiet", `The weakest ${TABLE_LABELS} of ${number(classes.length)}.`));
+  return panel(
+    "By label",
+    table(
+      "Figures by label",
+      ["Label", "Examples", "Right", "To review", "Precision"],
+      weakest
+        .slice(0, TABLE_LABELS)
+        .map((one) => [
+          h("a", { href: view.href("browse", { label: one.label }) }, labelName(one.label)),
+          number(one.examples),
+          percent(one.accuracy),
+          percent(one.review_share),
+          percent(one.precision),
+        ]),
+    ),
+    classes.length > TABLE_LABELS &&
+      h("p.quiet", `The weakest ${TABLE_LABELS} of ${number(classes.length)}.`),
+  );
 }
 
 function suspect(view, { document_id: id, filename, label, predicted, confidence }) {
@@ -56,10 +107,14 @@ function suspect(view, { document_id: id, filename, label, predicted, confidence
     await view.api.patch(documentPath(id), { label: predicted });
     fill(verdict, labelName(predicted), tag("good", "Relabelled"));
   });
-  const verdict = h(".suspicion",
-    h("small.quiet", "Labelled"), labelName(label),
-    h("small.quiet", `Looks like, ${percent(confidence)} sure`), labelName(predicted),
-    h("button", { onclick: relabel }, "Relabel"));
+  const verdict = h(
+    ".suspicion",
+    h("small.quiet", "Labelled"),
+    labelName(label),
+    h("small.quiet", `Looks like, ${percent(confidence)} sure`),
+    labelName(predicted),
+    h("button", { onclick: relabel }, "Relabel"),
+  );
   return card(view, { id, filename, page: { number: 1 }, caption: verdict });
 }
 
@@ -67,21 +122,37 @@ async function report(view) {
   const result = await view.api.get("/evaluation");
   if (!result.examples && !(await view.api.labels()).length) return noExamples(view);
   if (!result.tested) {
-    return emptyState("evaluation", "Too few examples to test",
+    return emptyState(
+      "evaluation",
+      "Too few examples to test",
       ticked(result.note ?? "Label at least two documents of each kind."),
-      h("a.button", { href: view.href("browse") }, "Label more documents"));
+      h("a.button", { href: view.href("browse") }, "Label more documents"),
+    );
   }
   return [
     figures([
-      ["Best guess right", percent(result.accuracy), `of ${count(result.tested, "example")} tested`],
-      ["Sent to review", percent(result.review_share),
-        `with ${percent(view.collection.min_confidence)} confidence needed`],
+      [
+        "Best guess right",
+        percent(result.accuracy),
+        `of ${count(result.tested, "example")} tested`,
+      ],
+      [
+        "Sent to review",
+        percent(result.review_share),
+        `with ${percent(view.collection.min_confidence)} confidence needed`,
+      ],
       ["Right when unattended", percent(result.automatic_accuracy), "of those that skip review"],
       ["By layout alone", percent(result.layout_share), "need no reading"],
     ]),
     result.note && callout("info", ticked(result.note)),
-    result.suspects.length > 0 && panel("These may be mislabelled",
-      h("ul.cards", result.suspects.slice(0, SUSPECTS).map((one) => suspect(view, one)))),
+    result.suspects.length > 0 &&
+      panel(
+        "These may be mislabelled",
+        h(
+          "ul.cards",
+          result.suspects.slice(0, SUSPECTS).map((one) => suspect(view, one)),
+        ),
+      ),
     h(".halves", matrix(result), byLabel(view, result.classes)),
   ];
 }

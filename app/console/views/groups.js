@@ -14,7 +14,11 @@ function group(view, labels, { members }) {
   const [title, cards] = [h("h2"), h("ul.cards.small")];
   const ids = () => members.map((member) => member.document_id).filter((id) => !leftOut.has(id));
   const retitle = () =>
-    fill(title, count(ids().length, "look-alike"), leftOut.size > 0 && `, ${number(leftOut.size)} left out`);
+    fill(
+      title,
+      count(ids().length, "look-alike"),
+      leftOut.size > 0 && `, ${number(leftOut.size)} left out`,
+    );
 
   function member({ document_id: id, filename, page }) {
     function onchange() {
@@ -22,7 +26,10 @@ function group(view, labels, { members }) {
       retitle();
     }
     const corner = h("input", {
-      type: "checkbox", checked: !leftOut.has(id), "aria-label": `Include ${filename}`, onchange,
+      type: "checkbox",
+      checked: !leftOut.has(id),
+      "aria-label": `Include ${filename}`,
+      onchange,
     });
     return card(view, { id, filename, page: { number: page }, corner });
   }
@@ -32,10 +39,19 @@ function group(view, labels, { members }) {
     const { total, documents } = await view.api.patch("/documents", { ids: ids(), label });
     const unrouted = documents.filter((doc) => doc.review).length;
     const all = [...element.parentNode.querySelectorAll(".group")];
-    element.replaceWith(h("div", { role: "status" }, callout("good",
-      `Labelled ${count(total, "document")} `,
-      h("a", { href: view.href("browse", { label }) }, h("bdi", label)), ".",
-      unrouted > 0 && ` No route takes ${number(unrouted)} of them, so they wait in review.`)));
+    element.replaceWith(
+      h(
+        "div",
+        { role: "status" },
+        callout(
+          "good",
+          `Labelled ${count(total, "document")} `,
+          h("a", { href: view.href("browse", { label }) }, h("bdi", label)),
+          ".",
+          unrouted > 0 && ` No route takes ${number(unrouted)} of them, so they wait in review.`,
+        ),
+      ),
+    );
     all[all.indexOf(element) + 1]?.querySelector("[role=combobox]").focus();
   }
 
@@ -45,45 +61,78 @@ function group(view, labels, { members }) {
   }
 
   const isLong = members.length > TYPICAL + ODDEST;
-  const folded = isLong && h(".row",
-    h("button", { onclick: showAll }, `Show all ${number(members.length)}`),
-    h("small.quiet", `These are the ${TYPICAL} most typical and the ${ODDEST} least.`));
-  fill(cards, (isLong ? [...members.slice(0, TYPICAL), ...members.slice(-ODDEST)] : members).map(member));
-  const element = h("section.panel.group",
-    h(".heading", retitle(), labelPicker(labels, { name: "Label for this group", button: "Label them", choose })),
-    cards, folded);
+  const folded =
+    isLong &&
+    h(
+      ".row",
+      h("button", { onclick: showAll }, `Show all ${number(members.length)}`),
+      h("small.quiet", `These are the ${TYPICAL} most typical and the ${ODDEST} least.`),
+    );
+  fill(
+    cards,
+    (isLong ? [...members.slice(0, TYPICAL), ...members.slice(-ODDEST)] : members).map(member),
+  );
+  const element = h(
+    "section.panel.group",
+    h(
+      ".heading",
+      retitle(),
+      labelPicker(labels, { name: "Label for this group", button: "Label them", choose }),
+    ),
+    cards,
+    folded,
+  );
   return element;
 }
 
 async function suggestions(view) {
   const { api, params } = view;
-  const [labels, found] = await Promise.all([api.labels(), api.get("/groups", { cursor: params.cursor })]);
+  const [labels, found] = await Promise.all([
+    api.labels(),
+    api.get("/groups", { cursor: params.cursor }),
+  ]);
   const older = pager(view, found.next_cursor, ["Newest", "Look among older ones"]);
   const unsorted = { href: view.href("browse", { show: "unsorted" }) };
   if (!found.unsorted) {
-    return emptyState("groups", "Nothing is unsorted",
+    return emptyState(
+      "groups",
+      "Nothing is unsorted",
       "Upload a pile without labels, and its look-alikes are gathered here.",
-      h("a.button", { href: view.href("upload") }, "Upload"));
+      h("a.button", { href: view.href("upload") }, "Upload"),
+    );
   }
-  const scope = `${found.examined < found.unsorted ? `${number(found.examined)} of ` : ""}` +
+  const scope =
+    `${found.examined < found.unsorted ? `${number(found.examined)} of ` : ""}` +
     count(found.unsorted, "unsorted document");
   if (!found.groups.length) {
     return [
-      emptyState("groups", "No groups found", `Among ${scope}, no three look alike.`,
-        h("a.button", unsorted, "Label them one by one")),
+      emptyState(
+        "groups",
+        "No groups found",
+        `Among ${scope}, no three look alike.`,
+        h("a.button", unsorted, "Label them one by one"),
+      ),
       older,
     ];
   }
   return [
-    h("p.quiet", `${count(found.groups.length, "group")} among `, h("a", unsorted, scope),
-      ". Untick what does not belong."),
+    h(
+      "p.quiet",
+      `${count(found.groups.length, "group")} among `,
+      h("a", unsorted, scope),
+      ". Untick what does not belong.",
+    ),
     found.groups.map((one) => group(view, labels, one)),
     older,
   ];
 }
 
 export const groups = (view) => [
-  heading("Groups", "Label look-alikes in one step, then have the rest sorted by them.",
-    h("button", { onclick: refresh }, "Look again"), sortAgainButton(view)),
+  heading(
+    "Groups",
+    "Label look-alikes in one step, then have the rest sorted by them.",
+    h("button", { onclick: refresh }, "Look again"),
+    sortAgainButton(view),
+  ),
   later("Looking for look-alikes…", suggestions(view)),
 ];

@@ -7,10 +7,14 @@ import { callout, field, problemText } from "../parts/layout.js";
 
 export function askForKey(error) {
   const key = h("input", {
-    type: "password", required: true, autocomplete: "current-password", "data-focus": true,
+    type: "password",
+    required: true,
+    autocomplete: "current-password",
+    "data-focus": true,
   });
   const remember = h("input", { type: "checkbox" });
-  return h("section.panel.alone",
+  return h(
+    "section.panel.alone",
     h(".emblem", icon("key")),
     h("h1", "This server needs a key"),
     form(
@@ -23,5 +27,7 @@ export function askForKey(error) {
       () => {
         storeKey(key.value.trim(), remember.checked);
         refresh();
-      }));
+      },
+    ),
+  );
 }

@@ -16,36 +16,54 @@ const BATCH = 25;
 const EXAMPLES = 3;
 
 const keyed = (selector, key, onclick, content, attributes) =>
-  h(selector, { onclick, "aria-keyshortcuts": key, ...attributes }, content,
-    h("kbd", { "aria-hidden": "true" }, key));
+  h(
+    selector,
+    { onclick, "aria-keyshortcuts": key, ...attributes },
+    content,
+    h("kbd", { "aria-hidden": "true" }, key),
+  );
 
 const proposal = (doc) => doc.label ?? doc.prediction?.candidates[0]?.label;
 
 function reason(view, doc) {
   if (!doc.review) return callout("good", "This one is settled. You can still change its label.");
   const [title, explanation] = REVIEW_REASONS[doc.review];
-  const adding = doc.review === "no_route" &&
-    h("a", { href: view.href("routes", { add: doc.label ?? doc.prediction?.label ?? "*" }) }, "Add a route");
+  const adding =
+    doc.review === "no_route" &&
+    h(
+      "a",
+      { href: view.href("routes", { add: doc.label ?? doc.prediction?.label ?? "*" }) },
+      "Add a route",
+    );
   return callout("warn", h("strong", `${title}. `), explanation, " ", adding);
 }
 
 function finished(view, labels, left) {
   if (left) {
-    return emptyState("review", "That is the end of the queue",
+    return emptyState(
+      "review",
+      "That is the end of the queue",
       `${count(left, "document")} still ${left === 1 ? "waits" : "wait"}: skipped, new, or taken by no route.`,
-      h("button.primary", { onclick: refresh }, "Start again"));
+      h("button.primary", { onclick: refresh }, "Start again"),
+    );
   }
   if (!labels.length) return noExamples(view);
-  return emptyState("check", "Nothing to review",
+  return emptyState(
+    "check",
+    "Nothing to review",
     "Documents wait here when Pagehound is unsure of them, or no route takes them.",
-    h("a.button", { href: view.href("upload") }, "Upload more"));
+    h("a.button", { href: view.href("upload") }, "Upload more"),
+  );
 }
 
 export async function review(view) {
   const { api, params, signal } = view;
-  const batch = (cursor) => api.get("/documents", { review: true, order: "oldest", limit: BATCH, cursor });
+  const batch = (cursor) =>
+    api.get("/documents", { review: true, order: "oldest", limit: BATCH, cursor });
   const [labels, first, named] = await Promise.all([
-    api.labels(), batch(), api.documents(params.id ? [params.id] : []),
+    api.labels(),
+    batch(),
+    api.documents(params.id ? [params.id] : []),
   ]);
   // Documents stay in this list once settled, so that a slip can be gone back to.
   const queue = first.documents;
@@ -53,7 +71,10 @@ export async function review(view) {
   if (shared?.review && !queue.some((doc) => doc.id === shared.id)) queue.unshift(shared);
   let cursor = first.next_cursor;
   let left = first.total;
-  let at = Math.max(queue.findIndex((doc) => doc.id === params.id), 0);
+  let at = Math.max(
+    queue.findIndex((doc) => doc.id === params.id),
+    0,
+  );
   let shortcuts = new AbortController();
   const [lead, place] = [h("span", { role: "status" }), h(".stack")];
 
@@ -73,7 +94,8 @@ export async function review(view) {
   async function settle(changes) {
     const doc = (queue[at] = await api.patch(documentPath(queue[at].id), changes));
     if (changes.label && !labels.includes(doc.label)) labels.push(doc.label);
-    if (doc.review) notify("warn", `Labelled “${doc.label}”, but no route takes it, so it stays in review.`);
+    if (doc.review)
+      notify("warn", `Labelled “${doc.label}”, but no route takes it, so it stays in review.`);
     else notify("good", changes.label ? `Labelled “${doc.label}”.` : "Dismissed from review.");
     const { counts } = await api.get("");
     left = counts.review;
@@ -92,37 +114,64 @@ export async function review(view) {
     const doc = queue[at];
     shortcuts.abort();
     shortcuts = new AbortController();
-    const listen = (keys) => onKeys(AbortSignal.any([signal, shortcuts.signal]), { b: back, ...keys });
+    const listen = (keys) =>
+      onKeys(AbortSignal.any([signal, shortcuts.signal]), { b: back, ...keys });
     note(view.href("review", { id: doc?.id }));
-    fill(lead, left ? `${count(left, "document")} waiting. Each label teaches at once.` : "All done.");
+    fill(
+      lead,
+      left ? `${count(left, "document")} waiting` : "All done.",
+    );
     if (!doc) {
       listen({});
       return fill(place, finished(view, labels, left));
     }
     const viewer = pageViewer(api, doc, { first: coverPage(doc).number });
-    const picker = labelPicker(labels, { name: "Another or a new label", choose: label });
+    const picker = labelPicker([...labels], { name: "Another or a new label", choose: label });
     const candidates = doc.prediction?.candidates.slice(0, CANDIDATES) ?? [];
     const neighbours = doc.prediction?.neighbours.slice(0, EXAMPLES) ?? [];
     const accept = () => proposal(doc) && label(proposal(doc));
     const type = () => picker.input.focus();
     listen({
-      ...viewer.keys, a: accept, Enter: accept, l: type, s: skip, d: dismiss,
+      ...viewer.keys,
+      a: accept,
+      Enter: accept,
+      l: type,
+      s: skip,
+      d: dismiss,
       ...Object.fromEntries(candidates.map((one, rank) => [rank + 1, () => label(one.label)])),
     });
     picker.input.after(h("kbd", { "aria-hidden": "true" }, "L"));
-    fill(place, h(".with-side.reading", viewer.element,
-      h(".stack",
-        panel(documentLink(view, doc.id, doc.filename),
-          reason(view, doc),
-          proposal(doc) && keyed("button.primary.accept", "A", accept, ["Accept ", labelName(proposal(doc))]),
-          candidates.length > 0 && h(".candidates", candidates.map((one, rank) =>
-            keyed("button.candidate", rank + 1, () => label(one.label), candidate(one)))),
-          picker,
-          h(".row.spread",
-            keyed("button", "B", back, "Back", { disabled: at === 0 }),
-            keyed("button", "S", skip, "Skip"),
-            keyed("button", "D", dismiss, "Dismiss", { title: "End its review without a label" }))),
-        neighbours.length > 0 && panel("Nearest examples", exampleCards(view, neighbours, 160)))));
+    fill(
+      place,
+      h(
+        ".with-side.reading",
+        viewer.element,
+        h(
+          ".stack",
+          panel(
+            documentLink(view, doc.id, doc.filename),
+            reason(view, doc),
+            proposal(doc) &&
+              keyed("button.primary.accept", "A", accept, ["Accept ", labelName(proposal(doc))]),
+            candidates.length > 0 &&
+              h(
+                ".candidates",
+                candidates.map((one, rank) =>
+                  keyed("button.candidate", rank + 1, () => label(one.label), candidate(one)),
+                ),
+              ),
+            picker,
+            h(
+              ".row.spread",
+              keyed("button", "B", back, "Back", { disabled: at === 0 }),
+              keyed("button", "S", skip, "Skip"),
+              keyed("button", "D", dismiss, "Dismiss", { title: "End its review without a label" }),
+            ),
+          ),
+          neighbours.length > 0 && panel("Nearest examples", exampleCards(view, neighbours, 160)),
+        ),
+      ),
+    );
   }
 
   draw();

@@ -7,18 +7,33 @@ import { emptyState, heading, later } from "../parts/layout.js";
 export const LOOK_ALIKES = 30;
 
 export const noLookAlikes = () =>
-  emptyState("similar", "No look-alikes", "The page is blank, or there are no others to compare it with.");
+  emptyState(
+    "similar",
+    "No look-alikes",
+    "The page is blank, or there are no others to compare it with.",
+  );
 
 export async function similar(view) {
   const { api, params } = view;
   const doc = await api.get(documentPath(params.id));
   const page = doc.pages.find(({ number }) => number === Number(params.page)) ?? coverPage(doc);
-  const found = api.get(`${documentPath(doc.id)}/similar`, { page: page.number, limit: LOOK_ALIKES });
+  const found = api.get(`${documentPath(doc.id)}/similar`, {
+    page: page.number,
+    limit: LOOK_ALIKES,
+  });
   return [
-    heading("More like this",
-      ["Pages laid out like ", h("bdi", baseName(doc.filename)), `, page ${page.number}. Nearest first.`]),
-    h(".with-query",
+    heading("More like this", [
+      "Pages laid out like ",
+      h("bdi", baseName(doc.filename)),
+      `, page ${page.number}. Nearest first.`,
+    ]),
+    h(
+      ".with-query",
       h("ul.cards.query", documentCard(view, doc, { page, width: 400 })),
-      later("Comparing…", found.then(({ hits }) => (hits.length ? pageHits(view, hits) : noLookAlikes())))),
+      later(
+        "Comparing…",
+        found.then(({ hits }) => (hits.length ? pageHits(view, hits) : noLookAlikes())),
+      ),
+    ),
   ];
 }

@@ -20,11 +20,18 @@ function status({ state, progress, doc }) {
   if (state === "sending") return tag("info", `Sending ${percent(progress)}`);
   if (state === "processing") return tag("info", `Processing ${percent(progress)}`);
   if (state === "failed") return tag("bad", "Failed");
-  return [sorting(doc), state === "duplicate" ? tag("neutral", "Already there") : tag("good", "Ready")];
+  return [
+    sorting(doc),
+    state === "duplicate" ? tag("neutral", "Already there") : tag("good", "Ready"),
+  ];
 }
 
 function done({ state, progress }) {
-  const under = { waiting: 0, sending: SENT_SHARE * progress, processing: SENT_SHARE + (1 - SENT_SHARE) * progress };
+  const under = {
+    waiting: 0,
+    sending: SENT_SHARE * progress,
+    processing: SENT_SHARE + (1 - SENT_SHARE) * progress,
+  };
   return under[state] ?? 1;
 }
 
@@ -35,7 +42,13 @@ function progressPanel(view, queue) {
   const retry = h("button", { onclick: () => queue.retry() }, "Retry the failed");
   const clear = h("button", { onclick: () => queue.clear() });
   const onward = h("a.button.primary", { href: view.href("browse") }, "See the documents");
-  const element = panel(null, h(".heading", title, h(".row", retry, clear, onward)), bar, list, rest);
+  const element = panel(
+    null,
+    h(".heading", title, h(".row", retry, clear, onward)),
+    bar,
+    list,
+    rest,
+  );
   const rows = new WeakMap();
 
   function row(item) {
@@ -44,10 +57,12 @@ function progressPanel(view, queue) {
       const name = h("bdi", item.path);
       rows.set(item, {
         look,
-        element: h("li",
+        element: h(
+          "li",
           item.doc?.id ? h("a", { href: view.href("document", { id: item.doc.id }) }, name) : name,
           h(".row", status(item)),
-          item.state === "failed" && h("p.error", problemText(item.error))),
+          item.state === "failed" && h("p.error", problemText(item.error)),
+        ),
       });
     }
     return rows.get(item).element;
@@ -55,40 +70,65 @@ function progressPanel(view, queue) {
 
   function draw() {
     const { items, passedOver } = queue;
-    const [failed, active, waiting, ready] =
-      [["failed"], ["sending", "processing"], ["waiting"], ["ready", "duplicate"]].map((states) => queue.in(...states));
-    const shown = [...failed, ...active.slice(0, ROWS), ...ready.slice(-ROWS), ...waiting]
-      .slice(0, Math.max(ROWS, Math.min(failed.length, 10 * ROWS)));
+    const [failed, active, waiting, ready] = [
+      ["failed"],
+      ["sending", "processing"],
+      ["waiting"],
+      ["ready", "duplicate"],
+    ].map((states) => queue.in(...states));
+    const shown = [...failed, ...active.slice(0, ROWS), ...ready.slice(-ROWS), ...waiting].slice(
+      0,
+      Math.max(ROWS, Math.min(failed.length, 10 * ROWS)),
+    );
     element.hidden = !items.length && !passedOver;
     retry.hidden = !failed.length;
     onward.hidden = !ready.length;
     bar.value = items.reduce((sum, item) => sum + done(item), 0) / (items.length || 1);
     clear.textContent = waiting.length ? "Stop" : "Clear";
-    title.textContent = `${number(ready.length)} of ${count(items.length, "file")} ready` +
+    title.textContent =
+      `${number(ready.length)} of ${count(items.length, "file")} ready` +
       (failed.length ? `, ${number(failed.length)} failed` : "");
     const wanted = shown.map(row);
-    if (wanted.length !== list.children.length || wanted.some((one, at) => one !== list.children[at])) fill(list, wanted);
-    fill(rest,
-      items.length > shown.length && `${count(items.length - shown.length, "more file")} not listed. `,
-      passedOver > 0 && `Passed over ${count(passedOver, "hidden or system file")}.`);
+    if (
+      wanted.length !== list.children.length ||
+      wanted.some((one, at) => one !== list.children[at])
+    )
+      fill(list, wanted);
+    fill(
+      rest,
+      items.length > shown.length &&
+        `${count(items.length - shown.length, "more file")} not listed. `,
+      passedOver > 0 && `Passed over ${count(passedOver, "hidden or system file")}.`,
+    );
   }
 
   let timer = null;
-  queue.addEventListener("change", () => {
-    timer ??= setTimeout(() => {
-      timer = null;
-      draw();
-    }, REDRAW_MILLISECONDS);
-  }, { signal: view.signal });
+  queue.addEventListener(
+    "change",
+    () => {
+      timer ??= setTimeout(() => {
+        timer = null;
+        draw();
+      }, REDRAW_MILLISECONDS);
+    },
+    { signal: view.signal },
+  );
   draw();
   return element;
 }
 
 export async function upload(view) {
   const queue = uploadsOf(view.collection);
-  const known = h("datalist", { id: "labels" },
-    (await view.api.labels()).map((value) => h("option", { value })));
-  const label = h("input", { list: known.id, placeholder: "None: sort them for me", autocomplete: "off" });
+  const known = h(
+    "datalist",
+    { id: "labels" },
+    (await view.api.labels()).map((value) => h("option", { value })),
+  );
+  const label = h("input", {
+    list: known.id,
+    placeholder: "None: sort them for me",
+    autocomplete: "off",
+  });
   const fromFolder = h("input", { type: "checkbox" });
   const split = select([...SPLITS, ["word", "An image of one word"]], "none");
 
@@ -99,15 +139,26 @@ export async function upload(view) {
 
   onFiles(view.signal, take);
   return [
-    heading("Upload", "Files with a label become examples. The others are sorted by those examples."),
-    h(".with-side",
-      dropZone("Drop files or folders here", "PDF, TIFF, PNG, JPEG and most other images",
+    heading(
+      "Upload",
+      "Files with a label become examples. The others are sorted by those examples.",
+    ),
+    h(
+      ".with-side",
+      dropZone(
+        "Drop files or folders here",
+        "PDF, TIFF, PNG, JPEG and most other images",
         chooser("button.primary", "Choose files", take, { multiple: true }),
-        chooser("button", "Choose a folder", take, { webkitdirectory: true })),
-      panel("Before you drop",
-        field("Label", label), known,
+        chooser("button", "Choose a folder", take, { webkitdirectory: true }),
+      ),
+      panel(
+        "Before you drop",
+        field("Label", label),
+        known,
         field("Label by folder name", fromFolder, "invoices/scan.pdf gets the label “invoices”."),
-        field("Each file is", split))),
+        field("Each file is", split),
+      ),
+    ),
     progressPanel(view, queue),
   ];
 }

@@ -1,0 +1,90 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.console.driving import scan, stack_of
+from tests.layout.drawing import form
+
+
+def test_a_folder_is_uploaded_with_its_labels_and_errors(console, page, tmp_path):
+    files = {
+        "orders/a.png": scan(1),
+        "orders/b.png": scan(1, 1),
+        "letters/c.png": scan(2),
+        "letters/notes.txt": b"not a scan",
+        "letters/.DS_Store": b"clutter",
+    }
+    for path, data in files.items():
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_bytes(data)
+    console.open("upload")
+    page.get_by_label("Label by folder name").check()
+    page.locator("input[webkitdirectory]").set_input_files(tmp_path)
+    console.sees("3 of 4 files ready, 1 failed")
+    console.sees("not a PDF or a supported image")
+    console.sees("Passed over 1 hidden or system file")
+    ready = console.api("GET", "/documents?status=ready")["documents"]
+    assert sorted(document["label"] for document in ready) == ["letters", "orders", "orders"]
+
+    console.hand_over("drop", "again.png", scan(2))
+    console.sees("Already there")
+
+
+def test_browsing_by_label_and_likeness_with_back(console, page):
+    console.store(scan(1), "order-1.png", label="order")
+    console.store(scan(1, 2), "order-2.png", label="order")
+    console.store(scan(2), "letter.png", label="letter")
+    console.open("browse")
+    page.get_by_role("navigation", name="Labels").get_by_role("link", name="order").click()
+    expect(page.locator(".card")).to_have_count(2)
+    page.get_by_role("link", name="More like order-1.png").click()
+    expect(page.locator("ol.cards .name")).to_have_text(["order-2.png", "letter.png"])
+
+    page.go_back()
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_have_text("order")
+    page.get_by_label("Select order-2.png").check()
+    page.get_by_label("Label for these").fill("reminder")
+    page.keyboard.press("Enter")
+    expect(page.locator(".card .name")).to_have_text(["order-1.png"])
+    assert console.api("GET", "/documents?label=reminder")["total"] == 1
+
+
+def test_a_document_is_edited_downloaded_and_deleted(console, page):
+    metadata = '{"box": 7, "serial": 9007199254740993}'
+    document_id = console.store(scan(1), "post/März.png", metadata=metadata)
+    console.open("document", id=document_id)
+    console.sees_pictures(".sheet")
+    fitted = page.locator(".sheet").bounding_box()["width"]
+    console.press("Zoom in")
+    assert page.locator(".sheet").bounding_box()["width"] > 1.4 * fitted
+
+    console.press("Edit the metadata")
+    editor = page.get_by_label("Metadata, as JSON")
+    editor.fill(editor.input_value().replace('"box": 7', '"paid": true'))
+    console.press("Save")
+    expect(page.locator("dt", has_text="paid")).to_be_visible()
+    assert console.document(document_id)["metadata"] == {"paid": True, "serial": 2**53 + 1}
+
+    with page.expect_download() as started:
+        console.press("Download")
+    assert started.value.path().read_bytes() == scan(1)
+
+    console.press("Delete")
+    console.press("Delete for good")
+    console.sees("No documents yet")
+
+
+def test_a_wrong_cut_is_corrected(console, page):
+    stack = console.store(stack_of(form(1), form(2), form(3)), "stack.tif", split="page")
+    console.open("document", id=stack)
+    console.press("Next page")
+    expect(page).to_have_url(re.compile("page=2"))
+    console.press("Correct the cut")
+    console.press("Cut before page 2")
+    console.sees("This makes 2 documents.")
+    console.press("Save the cuts")
+    page.get_by_role("link", name="pages 1–2").click()
+    console.sees("This is pages 1–2 of the file.")
+    parts = console.document(stack)["parts"]
+    assert [(part["first_page"], part["last_page"]) for part in parts] == [(1, 2), (3, 3)]

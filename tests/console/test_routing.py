@@ -1,0 +1,54 @@
+from playwright.sync_api import expect
+
+from tests.console.driving import scan
+
+
+def test_a_route_is_created_tried_replayed_and_edited(console, page, service):
+    console.open("routes")
+    console.press("New route")
+    page.get_by_label("Name", exact=True).fill("erp")
+    page.get_by_label("Address or stream name").fill("not an address")
+    console.press("Save the route")
+    expect(page.locator("dialog .fault")).not_to_be_empty()
+    page.get_by_label("Address or stream name").fill(f"{service.url}/nobody-listens")
+    console.press("Save the route")
+    assert page.get_by_label("Secret", exact=True).input_value().startswith("whsec_")
+    console.press("I have copied it")
+    expect(page.locator("dialog")).to_have_count(0)
+
+    console.sees("Dry run")
+    console.hand_over("drop", "scan.png", scan(1))
+    console.sees("Would fire")
+    assert console.api("GET", "/deliveries")["deliveries"] == []
+
+    console.store(scan(1))
+    console.open("deliveries")
+    expect(page.locator("summary")).to_contain_text("404")
+
+    console.open("routes")
+    console.press("Edit erp")
+    page.get_by_label("Sends to").select_option("stream")
+    page.get_by_label("Address or stream name").fill("books")
+    console.press("Save the route")
+    console.sees("To the stream")
+    console.open("deliveries")
+    console.press("Replay")
+    expect(page.locator("td .tag")).to_have_text("Delivered")
+    assert len(console.api("GET", "/streams/books")["events"]) == 1
+
+
+def test_saving_a_route_unchanged_keeps_every_condition(console):
+    when = {
+        "label": ["a", "b"],
+        "failed": False,
+        "min_confidence": 0.95,
+        "text": '"past due"',
+        "metadata": {"year": {"gte": 2024}},
+    }
+    route = {"when": when, "to": {"stream": "s"}, "priority": 3, "stop": True}
+    console.api("PUT", "/routes/strict", json=route)
+    console.open("routes")
+    console.press("Edit strict")
+    console.press("Save the route")
+    console.sees("Saved the route")
+    assert console.api("GET", "/routes/strict") == {"name": "strict", **route}
