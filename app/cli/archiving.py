@@ -100,6 +100,7 @@ def _open_store(data_dir: Path | None, *, create: bool) -> Iterator["Store"]:
         store = Store(settings)
         stack.callback(store.redis.close)
         await_server(store.redis)
+        store.check_blobs()
         yield store
 
 

@@ -48,6 +48,16 @@ class Store:
             check_durability(self.redis)
         check_format(self.redis)
         self.refuse_half_restored()
+        self.check_blobs()
+
+    def check_blobs(self) -> None:
+        try:
+            any(self.blobs.names("none"))
+        except (NotFound, Unavailable):
+            raise Unavailable(
+                "Cannot list the blob store. Check PAGEHOUND_BLOB_URL, that its bucket exists, "
+                "and the AWS_* variables."
+            ) from None
 
     def refuse_half_restored(self) -> None:
         if self.redis.exists(RESTORING):

@@ -64,7 +64,7 @@ def inspect(premises, clerk, entries, calls):
             fault for path in listed for fault in _counter_faults(clerk, path, listed[path])
         ],
         "Stray or missing blobs": _blob_faults(premises, collections, listed),
-        **_event_faults([e for e in alive if e.routed], [*calls, *streamed]),
+        **event_faults([e for e in alive if e.routed], [*calls, *streamed]),
     }
 
 
@@ -127,7 +127,7 @@ def _blob_faults(premises, collections, listed):
     return sorted(found ^ wanted)
 
 
-def _event_faults(entries, calls):
+def event_faults(entries, calls):
     """A clerk labels a document once at most, so no event has cause to happen twice."""
     ids, arrived = defaultdict(set), set()
     for event_id, kind, route, document, accepted in calls:

@@ -11,7 +11,7 @@ from tests.serving import environment
 def test_a_default_run_opens_no_outbound_connection(tmp_path):
     program("ip")
     # Some libraries keep quiet in CI, or when told to. The product may not rely on either.
-    kept = ("PATH", "LANG", "LD_LIBRARY_PATH", "NUMBA_CACHE_DIR", "TMPDIR")
+    kept = ("PATH", "LANG", "LD_LIBRARY_PATH", "NUMBA_CACHE_DIR", "PYTHONPATH", "TMPDIR")
     variables = {name: value for name, value in environment().items() if name in kept}
     ended = subprocess.run(
         [*unshared("net"), sys.executable, "-m", "tests.operations.sealed_run", tmp_path / "data"],

@@ -1,10 +1,12 @@
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import psutil
 import pytest
 
-from pagehound.errors import Misconfigured
+from pagehound.errors import Misconfigured, Unavailable
 from pagehound.settings import Settings
 from pagehound.store.blobs import open_blobs
 from pagehound.store.store import Store
@@ -108,6 +110,16 @@ def test_a_wrong_password_is_named_and_not_shown(cluster):
     assert b"password" in ended.stderr
     assert b"mistyped" not in ended.stderr
     assert b"Traceback" not in ended.stderr
+
+
+@pytest.mark.parametrize(
+    "mistake", [{"PAGEHOUND_BLOB_URL": "s3://scnas/pagehound"}, {"AWS_SECRET_ACCESS_KEY": "wrong"}]
+)
+def test_a_wrong_bucket_or_key_is_refused_at_the_start(cluster, mistake):
+    with patch.dict(os.environ, cluster.variables | mistake, clear=True):
+        store = Store(Settings())
+    with store.redis, pytest.raises(Unavailable, match="bucket exists"):
+        store.check()
 
 
 def test_s3_without_keys_is_refused_before_anything_is_asked(monkeypatch):

@@ -1,4 +1,7 @@
+from tests.operations.clerk import FORMS, Entry
 from tests.operations.faults import FAULTS
+from tests.operations.inspection import STREAM, WEBHOOKS, event_faults
+from tests.operations.receiver import Call
 from tests.operations.survival import survive
 
 
@@ -9,3 +12,15 @@ def test_one_fault_of_every_kind_loses_nothing(tmp_path):
     assert sum(entry.deleted for entry in outcome.entries) >= 5
     assert len({call.document for call in outcome.calls if call.accepted}) >= 100
     assert not all(call.accepted for call in outcome.calls)
+
+
+def test_the_inspection_sees_a_lost_event_and_one_with_two_ids():
+    entries = [Entry(FORMS, b"", id="one")]
+    calls = [Call(route, "classified", route, "one", True) for route in (*WEBHOOKS, STREAM)]
+    assert list(event_faults(entries, calls).values()) == [[], []]
+    lost, doubled = event_faults(entries, [calls[0]._replace(accepted=False), *calls[1:]]).values()
+    assert lost
+    assert not doubled
+    lost, doubled = event_faults(entries, [*calls, calls[0]._replace(id="another")]).values()
+    assert doubled
+    assert not lost
