@@ -33,4 +33,5 @@ $(BIN)/python:
 $(VENV)/.with-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
 		--editable ".$(if $(filter nothing,$*),,[$*])"
+	$(BIN)/python -m compileall -q app pagehound workers
 	touch $@

@@ -1,13 +1,12 @@
 """What a front end holds for as long as it runs."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
 from pagehound.errors import NotFound
 from pagehound.service.administering import all_collections
 from pagehound.service.caches import Caches
-from pagehound.service.sandbox import Sandbox, warm_in_turn
+from pagehound.service.sandbox import Sandbox
 from pagehound.service.warming import warm_asking, warm_files, warm_searching
 from pagehound.store.store import Store
 
@@ -28,13 +27,10 @@ class FrontEnd:
 
     def warm(self) -> None:
         """Start the decoders, compile the kernels and load the indexes."""
-        with ThreadPoolExecutor() as pool:
-            steps = (self.asking.start, self.files.start, self._load_indexes)
-            for started in [pool.submit(step) for step in steps]:
-                started.result()
+        self.asking.start(meanwhile=partial(self.files.start, meanwhile=self._load_indexes))
 
     def _load_indexes(self) -> None:
-        warm_in_turn(warm_searching)
+        warm_searching()
         self.catch_up()
 
     def catch_up(self) -> None:

@@ -10,15 +10,14 @@ from pagehound.service.caches import Caches
 from pagehound.service.finishing import Finisher
 from pagehound.service.indexing import stage_text
 from pagehound.service.revising import revise
-from pagehound.service.sandbox import Sandbox, warm_in_turn
-from pagehound.service.warming import warm_reading
+from pagehound.service.sandbox import Sandbox
+from pagehound.service.warming import warm_reading, warm_reduction
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 from pagehound.store.jobs import Run
 from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import DocumentRecord
 from pagehound.store.transaction import Transaction
-from pagehound.words import recognition
 from pagehound.words.page_text import PageText
 from workers.document_jobs import batch_job, lane_job, on_stored_pages, stage_advance
 from workers.running import BULK_NICENESS, Duties, Workplace, in_thread
@@ -51,8 +50,7 @@ class CrfWorker:
         self.sandbox = Sandbox(
             settings.worker_processes, warm, seconds=settings.page_seconds, niceness=BULK_NICENESS
         )
-        self.sandbox.start()
-        warm_in_turn(recognition.warm)
+        self.sandbox.start(meanwhile=warm_reduction)
 
     def read_lane(
         self, collection: Collection, document: DocumentRecord, lane: int, lanes: int

@@ -14,8 +14,8 @@ from pagehound.store.lexicons import lexicon_entry, stage_lexicon, stage_lexicon
 from pagehound.store.records import CollectionRecord
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction
+from pagehound.words.lattice import RECOGNISER_VERSION
 from pagehound.words.lexicon import Lexicon
-from pagehound.words.recogniser import RECOGNISER_VERSION
 
 MAX_ROUTES = 2000
 

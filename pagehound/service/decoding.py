@@ -42,7 +42,7 @@ class WordImage(NamedTuple):
 
 
 @cache
-def _reader(model_folder: Path | None) -> "Reader":
+def reader(model_folder: Path | None) -> "Reader":
     # Only processes that read pay for loading the runtime.
     from pagehound.words.reader import Reader
 
@@ -75,11 +75,11 @@ def describe(page: Page) -> Described:
 
 
 def read_page(model_folder: Path | None, page: Page) -> PageText:
-    return _reader(model_folder).read_page(page)
+    return reader(model_folder).read_page(page)
 
 
 def read_word(model_folder: Path | None, page: Page) -> WordImage:
-    text = _reader(model_folder).read_word(page)
+    text = reader(model_folder).read_word(page)
     blank = not text.text and describe_page(page).blank
     return WordImage(page.width, page.height, blank, text)
 
@@ -89,7 +89,7 @@ def read_word_with_picture(
 ) -> tuple[PageText, NDArray[np.uint8]]:
     with open_pages(source) as file:
         page = file.page(0)
-        return _reader(model_folder).read_word(page), page.picture(_WORD_PICTURE_PIXELS)
+        return reader(model_folder).read_word(page), page.picture(_WORD_PICTURE_PIXELS)
 
 
 def on_pages(

@@ -1,7 +1,6 @@
 """Pools of processes in which users' files are decoded, so that a crash or hang costs one call."""
 
 import contextlib
-import fcntl
 import logging
 import os
 import queue
@@ -76,9 +75,12 @@ class Sandbox:
         self._all: set[_Process] = set()
         self._lock = threading.Lock()
 
-    def start(self) -> None:
+    def start(self, meanwhile: Callable[[], object] = lambda: None) -> None:
         """Have one process ready, or raise what keeps it from starting."""
-        self._idle.put(self._take(wait=None))
+        if not self._all:
+            self._grow()
+        meanwhile()
+        self._idle.put(self._take(wait=None, grow=False))
 
     def close(self) -> None:
         with self._lock:
@@ -104,8 +106,8 @@ class Sandbox:
             "The file crashes its decoder, so it is probably damaged. Save it again."
         )
 
-    def _take(self, wait: float | None) -> _Process:
-        if self._idle.empty():
+    def _take(self, wait: float | None, *, grow: bool = True) -> _Process:
+        if grow and self._idle.empty():
             self._grow()
         try:
             taken = self._idle.get(timeout=wait)
@@ -124,7 +126,7 @@ class Sandbox:
 
     def _prepare(self, process: _Process) -> None:
         try:
-            process.call(0, warm_in_turn, self._warm)
+            process.call(0, self._warm)
             # Not before, since other processes wait for their turn at warming.
             process.call(0, os.nice, self._niceness)
             self._idle.put(process)
@@ -138,13 +140,6 @@ class Sandbox:
             if process in self._all:
                 self._all.remove(process)
                 process.close()
-
-
-def warm_in_turn(warm: Callable[[], object]) -> None:
-    """One process compiles what a first start needs; the others then find it in the cache."""
-    with open(__file__, "rb") as lock:  # noqa: PTH123
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        warm()
 
 
 def _serve(connection: Connection) -> None:

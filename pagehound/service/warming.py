@@ -1,11 +1,15 @@
 """Running each path once before the first request, which compiles or loads its kernels."""
 
+import fcntl
 import io
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
+import pagehound
 from pagehound.service import decoding
 
 
@@ -17,22 +21,38 @@ def _sample(mode: str, **format_options: str) -> bytes:
     return file.getvalue()
 
 
+@cache
 def _samples() -> list[bytes]:
     return [_sample("1", format="TIFF", compression="group4"), _sample("L", format="PNG")]
 
 
+@contextmanager
+def _in_turn(area: str) -> Iterator[None]:
+    """One process compiles an area's kernels on a first start; the others then find them cached."""
+    with (Path(pagehound.__file__).parent / area).open("rb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@cache
 def warm_files() -> None:
-    decoding.picture_of(_samples()[0], 0, None, 100)
+    with _in_turn("imaging/scaling.py"):
+        for sample in _samples():
+            decoding.picture_of(sample, 0, None, 100)
 
 
 def warm_layout() -> None:
-    for sample in _samples():
-        decoding.on_pages(decoding.describe, sample, [0])
+    warm_files()
+    with _in_turn("layout/describe.py"):
+        for sample in _samples():
+            decoding.on_pages(decoding.describe, sample, [0])
 
 
 def warm_reading(model_folder: Path | None) -> None:
-    decoding.on_pages(partial(decoding.read_page, model_folder), _samples()[0], [0])
-    decoding.read_word_with_picture(model_folder, _samples()[1])
+    warm_files()
+    decoding.reader(model_folder)
+    with _in_turn("words/reader.py"):
+        decoding.reader(model_folder).warm()
 
 
 def warm_asking(model_folder: Path | None) -> None:
@@ -40,11 +60,19 @@ def warm_asking(model_folder: Path | None) -> None:
     warm_reading(model_folder)
 
 
-def warm_searching() -> None:
-    """For the front end itself. The imports are here because sandboxes need none of them."""
-    from pagehound.layout import index
-    from pagehound.words import matching, recognition
+def warm_reduction() -> None:
+    """This and the next import late, because sandboxes need none of it."""
+    from pagehound.words import recognition
 
-    index.warm()
-    recognition.warm()
-    matching.warm()
+    with _in_turn("words/recognition.py"):
+        recognition.warm()
+
+
+def warm_searching() -> None:
+    from pagehound.layout import index
+    from pagehound.words import matching
+
+    with _in_turn("words/matching.py"):
+        index.warm()
+        matching.warm()
+    warm_reduction()

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+RECOGNISER_VERSION = 1
+"""Of the way in which lattices are made. Each collection records it."""
+
 BLANK = 0
 SPACE = ord(" ")
 

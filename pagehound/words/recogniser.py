@@ -17,7 +17,6 @@ from pagehound.words.networks.model_files import model_file
 from pagehound.words.networks.runtime import Network, blue_green_red, fastest_graph
 from pagehound.words.splicing import splice
 
-RECOGNISER_VERSION = 1
 FRAME_WIDTH = 8
 FULL_HEIGHT = 48
 
