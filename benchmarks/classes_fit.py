@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
 from benchmarks import class_sets
+from pagehound.classification.calibration import crowding
 from pagehound.classification.features import Features
 from pagehound.classification.ridge import Ridge
 
@@ -79,7 +80,7 @@ def sharpness(sets):
     def loss(values):
         total = 0
         for text, count, scores, truth in cases:
-            logits = values[int(text)] * count ** -values[2] * scores
+            logits = values[int(text)] * crowding(scores.shape[1]) * count ** -values[2] * scores
             total -= log_softmax(logits, axis=1)[np.arange(len(truth)), truth].mean()
         return total
 

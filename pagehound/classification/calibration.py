@@ -11,17 +11,22 @@ TEXT_MATCH = (-28.9, 14.9, 10.5, 10.4)
 """Logistic regression on the recall of shared wording: intercept, head, whole, numbers."""
 LONE_TEXT_MATCH = (-19.4, 24.7, 3.8, 0.0)
 """The same for a single example, which cannot show what part of its wording is fixed."""
-SHARPNESS = {False: 7.73, True: 27.9}
-"""What multiplies ridge scores into logits, without and with text, for one example a class."""
-SHARPNESS_DECAY = 0.18
+SHARPNESS = {False: 4.65, True: 16.3}
+"""What multiplies ridge scores into logits, without and with text, for two lone examples."""
+SHARPNESS_DECAY = 0.19
 """Scores grow with the examples a class, so sharpness falls as this power of their number."""
 
 # Another name rules a face out, however much else agrees.
 _NAME_CHANGED_KEPT = 0.55, 0.85
 
 
-def sharpness(examples_a_class: float, *, text: bool) -> float:
-    return float(SHARPNESS[text] * examples_a_class**-SHARPNESS_DECAY)
+def sharpness(documents: int, classes: int, *, text: bool) -> float:
+    return float(SHARPNESS[text] * crowding(classes) * (documents / classes) ** -SHARPNESS_DECAY)
+
+
+def crowding(classes: int) -> float:
+    """The best of many wrong scores grows as the root of the logarithm of their number."""
+    return float(np.sqrt(np.log2(max(classes, 2))))
 
 
 def layout_match(cosine: float) -> float:

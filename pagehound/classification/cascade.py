@@ -113,8 +113,7 @@ class Cascade:
         gallery = self.gallery
         gram, documents = gallery.gram(among, text=text), gallery.documents[among]
         classes, positions = gallery.classes[among], gallery.positions[among]
-        examples_a_class = len(np.unique(documents)) / len(np.unique(classes))
-        prior = calibration.sharpness(examples_a_class, text=text)
+        prior = calibration.sharpness(len(set(documents)), len(set(classes)), text=text)
         ridge = Ridge(gram, classes, documents, positions, prior)
         nearest = np.where(documents[:, None] != documents, gram, 0).max(axis=1)
         return _Regression(among, ridge, _OUTLYING * float(np.quantile(nearest, 0.02)))

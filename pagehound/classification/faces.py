@@ -17,21 +17,24 @@ from pagehound.classification.wording import FixedWording
 
 SAME_LAYOUT = 0.88
 """The cosine of arrangements above which two pages are laid out alike."""
+_SETTLING_LAYOUT = 0.9  # the two sides of one form can reach 0.89
 _RELATED_LAYOUT = 0.65  # as two receipts of one shop are
 _SAME_WORDING = 0.45  # overlap
+_MOST, _NEARLY_ALL = 0.75, 0.9  # of the fixed wording
+_SAME_ISSUER = 0.97
 _KIN = 4
 _SAMPLE = 12
 # A page may lie twice as far from an example as that example's kin do, and must lie 1.3 times as
 # far from any other class. These are the squares, since 1 - cosine is half a squared distance.
 _WITHIN_SPREAD, _CLEAR_OF_RIVALS = 4.0, 1.7
-_LEAST_SPREAD = 0.01
+_LEAST_SPREAD, _USUAL_SPREAD = 0.01, 0.04
 _PRIOR_VARIETY = 0.3
 
 
 @dataclass(frozen=True, slots=True)
 class Face:
     kin: int
-    spread: float | None
+    spread: float
     """1 - cosine between the example's arrangement and that of its typical kin."""
     wording: FixedWording | None
     """None if the example has too little text to go by."""
@@ -53,9 +56,18 @@ class Faces:
 
     def match(self, likeness: Likeness, index: int) -> float:
         """The probability that the page shows the face of this example."""
-        if likeness.text is not None and (face := self.of(index)).wording:
-            return text_match(face.wording.recall(likeness.page.wording), lone=not face.kin)
-        return layout_match(float(likeness.cosines[:, index].max()))
+        by_layout = layout_match(float(likeness.cosines[:, index].max()))
+        if likeness.text is None or (wording := self.of(index).wording) is None:
+            return by_layout
+        recall = wording.recall(likeness.page.wording)
+        by_text = text_match(recall, lone=not self.of(index).kin)
+        nearly_all = float(np.interp(recall.whole, (_MOST, _NEARLY_ALL), (0, 1)))
+        if wording.is_printed_form:
+            # Sister forms share a title block and much wording, so a form asks for more.
+            return by_text * max(by_layout, nearly_all)
+        if wording.has_numbers_of_issuer(likeness.page.wording) and recall.whole > _MOST:
+            return max(by_text, _SAME_ISSUER)
+        return by_text
 
     def settles(self, likeness: Likeness) -> int | None:
         """The example whose class the page has, if layout alone makes that safe to say.
@@ -67,10 +79,14 @@ class Faces:
         index = int(cosines.argmax())
         distance = 1 - cosines[index]
         rival = cosines[classes != classes[index]].max(initial=0)
-        if not rival < SAME_LAYOUT <= cosines[index] or 1 - rival < _CLEAR_OF_RIVALS * distance:
+        if (
+            rival >= SAME_LAYOUT
+            or cosines[index] < _SETTLING_LAYOUT
+            or 1 - rival < _CLEAR_OF_RIVALS * distance
+        ):
             return None
         face = self.of(index)
-        if face.spread is not None and distance > _WITHIN_SPREAD * max(face.spread, _LEAST_SPREAD):
+        if distance > _WITHIN_SPREAD * face.spread:
             return None
         is_form = face.wording is not None and face.wording.is_printed_form
         return index if is_form or not self._gallery.read[index] else None
@@ -119,7 +135,7 @@ class Faces:
         others = self._classmates(index)
         cosines = self._gallery.arranged(index, others)
         alike = cosines[cosines >= SAME_LAYOUT]
-        spread = float(1 - np.median(alike)) if len(alike) else None
+        spread = max(float(1 - np.median(alike)), _LEAST_SPREAD) if len(alike) else _USUAL_SPREAD
         if not wording.is_telling:
             return Face(len(alike), spread, None)
         # The nearest are likeliest to be kin, and the others show how much the face may vary.

@@ -20,7 +20,7 @@ _FORM_SHARE = 0.6
 _NAME = 4  # letters that must differ, beyond misreadings, for a line to count as another
 _MISREAD = 0.08  # of a line's letters
 _DIGITS = re.compile(r"\d+")
-_LONG_NUMBER = re.compile(r"\d{8}")
+_LONG_NUMBER = re.compile(r"\d{8,}")
 # A telephone, tax or account number, but not a ZIP+4 code; or a mail address.
 _CONTACT = re.compile(r"(?<!\d)(?!\d{5}-\d{4}\b)\d(?:[ ./()-]{0,2}\d){8}|\w@\w+\.\w")
 _COMPANY = re.compile(
@@ -60,7 +60,9 @@ class Wording:
         self._letters = _DIGITS.sub("", "".join(folded))[: 4 * _HEAD]
 
         self.in_head = starts < _HEAD
-        self.numbered = np.array([bool(_LONG_NUMBER.search(line)) for line in folded], bool)
+        numbers = [_LONG_NUMBER.findall(line) for line in folded]
+        self.numbered = np.array([bool(found) for found in numbers], bool)
+        self.numbers = frozenset(number for found in numbers for number in found)
         head = np.flatnonzero(self.in_head).tolist()
         self._top = folded[: len(head)]
         letters = {at: _DIGITS.sub("", folded[at]) for at in head if not _INVOICE.search(lines[at])}
@@ -130,6 +132,14 @@ class FixedWording:
         has_issuer = (self._steadiness[self._example.issuer_lines] > 0.5).any()
         needed = max(_FORM_TEXT, _FORM_SHARE * len(self._fixed))
         return bool(self._counts.sum() >= needed and not has_issuer)
+
+    def has_numbers_of_issuer(self, page: Wording) -> bool:
+        """Whether the page has every fixed long number, as another branch of a chain does.
+
+        One such number could be the recipient's own, so it takes two.
+        """
+        fixed = self._example.numbers.intersection(*(other.numbers for other in self._kin))
+        return bool(self._kin) and len(fixed) >= 2 and fixed <= page.numbers
 
     def recall(self, page: Wording) -> Recall:
         example = self._example

@@ -75,6 +75,21 @@ def test_suppliers_on_one_template_are_told_apart(template, copies, suppliers):
         assert label_of(classifier, page) == (str(supplier) if supplier < suppliers else None)
 
 
+def test_another_branch_with_the_issuers_numbers_is_recognised():
+    classifier = taught([("alder", invoice(0, 0, copy)) for copy in range(3)])
+    page = invoice(0, 0, 4)
+    branch = replace(page, text=page.text.replace("Alder", "Westside"))
+    assert label_of(classifier, branch) == "alder"
+    assert label_of(classifier, replace(branch, text=branch.text.replace("Tel 0", "Tel 9"))) is None
+
+
+def test_a_sister_form_with_the_same_title_block_is_a_stranger():
+    own, other = form(0, 5).text.splitlines(), form(7, 0)
+    half = len(own) // 2
+    sister = replace(other, text="\n".join(own[:half] + other.text.splitlines()[half:]))
+    assert label_of(taught(forms(copies=1)), sister) is None
+
+
 def test_a_class_that_spans_suppliers_takes_a_new_one():
     classifier = taught([*forms(), *(("invoice", invoice(0, n, 0)) for n in range(4))])
     assert label_of(classifier, invoice(0, 9, 4)) == "invoice"
