@@ -1,12 +1,26 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.console.driving import scan, stack_of
 from tests.layout.drawing import form
 
 
-def test_a_folder_is_uploaded_with_its_labels_and_errors(console, page, tmp_path):
+def choose_folder(page, folder):
+    page.locator("input[webkitdirectory]").set_input_files(folder)
+
+
+def drop_folder(page, folder):
+    """Through the browser's own input, since a script cannot make a folder to drop."""
+    data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    session = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 400, "y": 200, "data": data})
+
+
+@pytest.mark.parametrize("give", [choose_folder, drop_folder])
+def test_a_folder_is_uploaded_with_its_labels_and_errors(console, page, tmp_path, give):
     files = {
         "orders/a.png": scan(1),
         "orders/b.png": scan(1, 1),
@@ -19,7 +33,7 @@ def test_a_folder_is_uploaded_with_its_labels_and_errors(console, page, tmp_path
         (tmp_path / path).write_bytes(data)
     console.open("upload")
     page.get_by_label("Label by folder name").check()
-    page.locator("input[webkitdirectory]").set_input_files(tmp_path)
+    give(page, tmp_path)
     console.sees("3 of 4 files ready, 1 failed")
     console.sees("not a PDF or a supported image")
     console.sees("Passed over 1 hidden or system file")

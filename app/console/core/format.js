@@ -6,7 +6,10 @@ export const count = (value, noun, plural = `${noun}s`) =>
   `${number(value)} ${value === 1 ? noun : plural}`;
 
 /** Rounded down, so that 100% is never claimed for less. */
-export const percent = (share) => (share === null ? "–" : `${Math.floor(100 * share + 1e-6)}%`);
+export function percent(share) {
+  if (share === null) return "–";
+  return share > 0 && share < 0.01 ? "<1%" : `${Math.floor(100 * share + 1e-6)}%`;
+}
 
 const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const moment = (iso) => TIME.format(new Date(iso));
@@ -22,5 +25,5 @@ export const REVIEW_REASONS = {
   unlike_examples: ["Unlike the examples", "It may be a new kind of document."],
   blank: ["Blank", "Every page seems to be empty."],
   unreadable_page: ["Unreadable page", "At least one of its pages could not be decoded."],
-  no_route: ["No route", "No route takes it. Add one and accept it again, or dismiss it."],
+  no_route: ["No route", "It goes nowhere. Add a route and accept it again, or dismiss it."],
 };

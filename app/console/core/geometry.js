@@ -13,15 +13,14 @@ export function placement(box, frame, rotation) {
   return { left: share(x0), top: share(y0), width: share(x1 - x0), height: share(y1 - y0) };
 }
 
-const LINE_LENGTH = 36; // in heights of the word
-const LINE_MARGIN = 0.45;
+const LINE_MARGIN = 0.45; // in heights of the word
 
-/** A stretch of the line around a word, kept on the page. */
-export function lineAround(box, page) {
+/** A stretch of the line around a word, `heights` times as long as it is high, kept on the page. */
+export function lineAround(box, page, heights) {
   const [along, across] = isSideways(page.rotation) ? [1, 0] : [0, 1];
   const size = [page.width, page.height];
   const height = box[across + 2] - box[across];
-  const length = Math.max(LINE_LENGTH * height, box[along + 2] - box[along] + 2 * height);
+  const length = Math.max(heights * height, box[along + 2] - box[along] + 2 * height);
   const start = Math.min((box[along] + box[along + 2] - length) / 2, size[along] - length);
   const frame = [];
   frame[along] = Math.max(start, 0);

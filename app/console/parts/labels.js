@@ -28,7 +28,7 @@ export function sorting(doc) {
     const given = { title: "Labelled by a person", role: "img", "aria-label": "by a person" };
     return [labelName(doc.label), review || h("span.given", given, icon("check"))];
   }
-  if (label) return [labelName(label), review || h("small.quiet", percent(confidence))];
+  if (label) return [labelName(label), review || h("small.quiet.sure", percent(confidence))];
   return review || tag("neutral", "Unsorted");
 }
 

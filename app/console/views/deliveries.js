@@ -32,7 +32,7 @@ function attempts({ attempts: all, next_try, stream }) {
 
 export async function deliveries(view) {
   const { api, params, signal } = view;
-  const place = h(".stack");
+  const place = h(".stack.deliveries");
   let drawn;
 
   function row(delivery, docs) {

@@ -145,6 +145,7 @@ async function report(view) {
       ["By layout alone", percent(result.layout_share), "need no reading"],
     ]),
     result.note && callout("info", ticked(result.note)),
+    h(".halves", matrix(result), byLabel(view, result.classes)),
     result.suspects.length > 0 &&
       panel(
         "These may be mislabelled",
@@ -153,7 +154,6 @@ async function report(view) {
           result.suspects.slice(0, SUSPECTS).map((one) => suspect(view, one)),
         ),
       ),
-    h(".halves", matrix(result), byLabel(view, result.classes)),
   ];
 }
 

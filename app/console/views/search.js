@@ -24,6 +24,7 @@ import { LOOK_ALIKES, noLookAlikes } from "./similar.js";
 const HITS = 30;
 const LINES_A_DOCUMENT = 3;
 const CROP_PIXELS = 760;
+const WORD_PIXELS = 21; // high
 const SURE = 0.9;
 
 /** Answers the search that an address holds: typed words, or a word image. */
@@ -45,7 +46,7 @@ async function looksLikeWord(file) {
 }
 
 function crop(api, hit, page) {
-  const box = lineAround(hit.box, page);
+  const box = lineAround(hit.box, page, Math.min(innerWidth, CROP_PIXELS) / WORD_PIXELS);
   const shape = aspect(box, page.rotation);
   const width = Math.min(
     sharp(CROP_PIXELS) / (isSideways(page.rotation) ? shape : 1),

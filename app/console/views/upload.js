@@ -80,7 +80,9 @@ function progressPanel(view, queue) {
       0,
       Math.max(ROWS, Math.min(failed.length, 10 * ROWS)),
     );
+    const wasHidden = element.hidden;
     element.hidden = !items.length && !passedOver;
+    if (wasHidden) requestAnimationFrame(() => title.scrollIntoView({ block: "nearest" }));
     retry.hidden = !failed.length;
     onward.hidden = !ready.length;
     bar.value = items.reduce((sum, item) => sum + done(item), 0) / (items.length || 1);
