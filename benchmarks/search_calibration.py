@@ -66,9 +66,9 @@ def says(clause, labels, words):
     """Whether labels hold the clause: whole, split, in a number, or run together with `words`."""
     before, found, after = "".join(labels).partition(clause.text)
     rests = {before, after} - {"", *labels}
-    if clause.text in labels or (found and (clause.open_ended or not rests)):
+    if clause.text in labels or (clause.open_ended and any(clause.text in own for own in labels)):
         return True
-    return bool(found) and {found, *rests} <= words
+    return bool(found) and (not rests or {found, *rests} <= words)
 
 
 def overlap(box, other):

@@ -75,7 +75,7 @@ def fill(collection, store, stored):
 
 
 def query_sets(texts):
-    """(name, target, queries). Drawing from running text favours common words, as people do not."""
+    """(name, target, queries). Words are drawn from running text, so common ones come up often."""
     draw = random.Random(0)
     pages = [[word for word in text.replace('"', "").split() if word.isascii()] for text in texts]
     pages = [[word for word in page if fold(word)] for page in pages]

@@ -29,9 +29,9 @@ MAX_RESCORED = 100
 Pages = Callable[[Iterable[int]], Mapping[int, PackedPage]]
 """Fetches those of some rows that still exist."""
 
-_MARGIN = 16
+_MARGIN = 10
 """A lattice seldom makes a misreading more than this many times as likely as the index thought."""
-_LONG_SHOTS = 16
+_LONG_SHOTS = 12
 """Misreadings under half of `min_score` are rescored only to make up this number."""
 
 

@@ -83,7 +83,7 @@ def _anchors(clause: Clause, segment: Segment) -> Integers:
     length, pieces = len(clause.text), segment.terms.pieces(clause.text)
     starts, stops, terms = pieces.T
     if clause.prefix:
-        terms = segment.terms.starting(clause.text)
+        terms = segment.terms.starting(clause.text, alternatives=False)
         sizes = segment.terms.bounds[terms + 1] - segment.terms.bounds[terms] - 1
         longer = np.column_stack([np.zeros_like(terms), sizes, terms])
         return np.vstack([pieces[(starts == 0) & (stops < length)], longer])
@@ -95,7 +95,7 @@ def _anchors(clause: Clause, segment: Segment) -> Integers:
 
 def _holders(text: str, segment: Segment, *, prefix: bool) -> tuple[Integers, Integers]:
     """The first tokens of the words with `text` in their reduced lexicon, and its rank there."""
-    terms = segment.terms.starting(text) if prefix else segment.terms.equal(text)
+    terms = segment.terms.starting(text, alternatives=True) if prefix else segment.terms.equal(text)
     postings = segment.postings_of(terms)
     postings = postings[postings >> RANK_SHIFT & RANK != 0]
     if prefix:

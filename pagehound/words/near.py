@@ -35,7 +35,7 @@ _INSIDE, _BETWEEN_TOKENS, _BETWEEN_WORDS = range(3)
 
 def near_candidates(clause: Clause, scopes: Sequence[Scope]) -> NDArray[np.void]:
     length = len(clause.text)
-    if length < _SHORTEST:
+    if length < 2 or clause.letters < _SHORTEST:
         return np.empty(0, CANDIDATE)
     places = _CELLS // (3 * length * max(length, 8))
     sizes = [np.diff(scope.segment.starts)[scope.pages].sum() for scope in scopes]
@@ -55,6 +55,11 @@ def _in_segment(clause: Clause, scope: Scope, size: int, limit: int) -> NDArray[
         among = np.zeros(len(segment.terms), np.bool_)
         among[segment.tokens[np.repeat(scope.pages, np.diff(segment.starts))]] = True
     inside, alike = segment.terms.near(text, limit, among)
+    if clause.letters > len(text):
+        # A token of one character shares few bigrams, so start from those that the clause has.
+        own = np.unique(segment.terms.pieces(text)[:, 2])
+        own = own[np.argsort(segment.offsets[own + 1] - segment.offsets[own], kind="stable")]
+        alike = np.concatenate([own, alike[~np.isin(alike, own)]])
 
     breaks = np.zeros(len(text) + 1, np.bool_)
     breaks[clause.breaks] = True

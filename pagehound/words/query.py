@@ -47,6 +47,11 @@ class Clause:
         return any(c.isdigit() or is_unspaced(c) for c in self.text)
 
     @cached_property
+    def letters(self) -> int:
+        """Its length, with a Chinese character or the like telling as much as three letters."""
+        return len(self.text) + 2 * sum(map(is_unspaced, self.text))
+
+    @cached_property
     def breaks(self) -> list[int]:
         """The offsets in `text` at which a space or punctuation was typed."""
         return list(accumulate(len(token) for word in self.words for token in word))[:-1]

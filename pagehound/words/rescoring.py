@@ -40,6 +40,7 @@ class Evidence(NamedTuple):
     """Whether letters meet digits there, or small letters a capital."""
     gaps: int
     """Spaces inside the match that were not typed. Those of `A C M E` count as one."""
+    whole_words: bool
 
 
 def weigh(clause: Clause, passage: Passage) -> Evidence:
@@ -70,6 +71,7 @@ def weigh(clause: Clause, passage: Passage) -> Evidence:
         spacing,
         changes_kind,
         1 if spelled_out else len(gaps),
+        stop - start == len(reading),
     )
 
 

@@ -77,10 +77,12 @@ class TermIndex:
             np.int32,
         )
 
-    def starting(self, text: str) -> Integers:
+    def starting(self, text: str, *, alternatives: bool) -> Integers:
+        """The terms with a prefix. Without `alternatives`, those never read may be left out."""
         wanted = self.spell(f"\n{text}")
-        [gram] = _bigrams(wanted[:2])
-        terms = self._gram_terms[self._gram_offsets[gram] : self._gram_offsets[gram + 1]]
+        grams = _bigrams(wanted[:2] if alternatives else wanted)
+        rarest = grams[np.argmin(self._gram_offsets[grams + 1] - self._gram_offsets[grams])]
+        terms = self._gram_terms[self._gram_offsets[rarest] : self._gram_offsets[rarest + 1]]
         return self._holding(wanted, terms.copy())
 
     def near(

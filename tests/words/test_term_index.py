@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,8 +24,9 @@ def test_lookups_agree_with_a_scan(listed, text):
         return [distinct[number] for number in found]
 
     assert named(index.equal(text)) == [t for t in distinct if t == text]
-    assert named(index.starting(text[0])) == [t for t in distinct if t.startswith(text[0])]
-    assert named(index.starting(text)) == [t for t in distinct if t.startswith(text)]
+    for prefix, alternatives in product([text[0], text], [False, True]):
+        found = index.starting(prefix, alternatives=alternatives)
+        assert named(found) == [t for t in distinct if t.startswith(prefix)]
     assert {(start, stop, distinct[term]) for start, stop, term in index.pieces(text)} == {
         (start, stop, text[start:stop])
         for stop in range(len(text) + 1)
