@@ -4,8 +4,8 @@ from contextlib import suppress
 from functools import partial
 
 from pagehound.errors import NotFound
-from pagehound.service.administering import all_collections
 from pagehound.service.caches import Caches
+from pagehound.service.collections import all_collections
 from pagehound.service.sandbox import Sandbox
 from pagehound.service.warming import warm_asking, warm_files, warm_searching
 from pagehound.store.store import Store

@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from pagehound.service.administering import all_collections
+from pagehound.service.collections import all_collections
 from pagehound.store.collection import Counter
 from pagehound.store.deliveries import Deliveries, delivery_totals
 from pagehound.store.jobs import QUEUES

@@ -6,6 +6,7 @@ and routes test the same ranges against one document, so the two cannot disagree
 
 import json
 import struct
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +18,10 @@ Range = tuple[bytes, bytes]
 
 MAX_BYTES = 65_536
 MAX_DEPTH = 16
+MAX_VALUES = 2000
+MAX_PATH_LENGTH = 256
 MAX_ALLOWED_VALUES = 10_000
+MAX_SPREAD_VALUES, MAX_SPREAD_BYTES = 200_000, 32 * 2**20
 
 
 def check_json(value: object, what: str, max_bytes: int = MAX_BYTES) -> None:
@@ -57,16 +61,32 @@ def merge(metadata: Metadata, changes: Metadata) -> Metadata:
     """Top-level keys are replaced, and removed by null."""
     merged = {k: v for k, v in (metadata | changes).items() if changes.get(k, True) is not None}
     check_json(merged, "`metadata`")
+    check_spread(merged, 1)
     return merged
+
+
+def check_spread(metadata: Metadata, documents: int) -> None:
+    """Refuse metadata that is too much to index for that many documents in one transaction."""
+    paths = [path for key, value in metadata.items() for path, _ in _leaves(key, value)]
+    if len(paths) > MAX_VALUES:
+        raise TooLarge(f"`metadata` has {len(paths):,} values, and the limit is {MAX_VALUES:,}.")
+    size = len(json.dumps(metadata)) + sum(map(len, paths))
+    if len(paths) * documents > MAX_SPREAD_VALUES or size * documents > MAX_SPREAD_BYTES:
+        raise TooLarge(
+            f"This `metadata` is too much to give to {documents:,} documents or pages in one "
+            "request. Send fewer at a time, or less metadata."
+        )
 
 
 def sortable_entries(metadata: Metadata) -> set[bytes]:
     """An entry for each value, under its dotted path. A list gives one for each of its items."""
-    return {entry for key, value in metadata.items() for entry in _entries(key, value)}
+    return {_entry(*leaf) for key, value in metadata.items() for leaf in _leaves(key, value)}
 
 
 def sortable_ranges(path: str, condition: object) -> list[Range]:
     """Where the entries lie that meet a value, a list of allowed values, or `gte` and `lte`."""
+    if len(path) > MAX_PATH_LENGTH:
+        raise BadInput(f"No key of `metadata` has more than {MAX_PATH_LENGTH} characters.")
     if not isinstance(condition, dict):
         entries = (_entry(path, value) for value in allowed_values(path, condition))
         return [(entry, entry) for entry in entries]
@@ -78,9 +98,8 @@ def sortable_ranges(path: str, condition: object) -> list[Range]:
 
 
 def meets(metadata: Metadata, path: str, condition: object) -> bool:
-    entries = sortable_entries(metadata)
-    ranges = sortable_ranges(path, condition)
-    return any(low <= entry <= high for low, high in ranges for entry in entries)
+    entries, ranges = sorted(sortable_entries(metadata)), sortable_ranges(path, condition)
+    return any(bisect_left(entries, low) < bisect_right(entries, high) for low, high in ranges)
 
 
 def allowed_values(path: str, condition: object) -> list[Any]:
@@ -88,7 +107,7 @@ def allowed_values(path: str, condition: object) -> list[Any]:
     if len(values) > MAX_ALLOWED_VALUES:
         raise TooLarge(f"`{path}` lists more than {MAX_ALLOWED_VALUES:,} values.")
     if any(isinstance(value, dict | list) for value in values):
-        raise BadInput(f"`{path}` takes a value, a list of values, or `gte` and `lte`.")
+        raise BadInput(f"`{path}` takes a plain value, or a list of plain values.")
     return values
 
 
@@ -101,15 +120,17 @@ def bounds(path: str, condition: Metadata) -> tuple[Any, Any]:
     return condition.get("gte"), condition.get("lte")
 
 
-def _entries(path: str, value: object) -> Iterator[bytes]:
+def _leaves(path: str, value: object) -> Iterator[tuple[str, object]]:
+    if len(path) > MAX_PATH_LENGTH:
+        raise TooLarge(f"A key of `metadata` has more than {MAX_PATH_LENGTH} characters.")
     if isinstance(value, dict):
         for key, child in value.items():
-            yield from _entries(f"{path}.{key}", child)
+            yield from _leaves(f"{path}.{key}", child)
     elif isinstance(value, list):
         for child in value:
-            yield from _entries(path, child)
+            yield from _leaves(path, child)
     else:
-        yield _entry(path, value)
+        yield path, value
 
 
 def _entry(path: str, value: object) -> bytes:

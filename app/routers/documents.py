@@ -21,7 +21,7 @@ from app.parameters import (
 )
 from app.waiting import wait_for_documents
 from pagehound.imaging.limits import MAX_PAGES
-from pagehound.service import administering, editing, erasure, stacks
+from pagehound.service import collections, editing, erasure, stacks
 from pagehound.service.filters import document_mask, parse_filter
 from pagehound.service.presenting import Presenter
 from pagehound.service.views import Document, View
@@ -137,7 +137,7 @@ def retry_unsorted_documents(collection: Named) -> None:
 
     For after teaching, or adding routes. The collection's `pending` count shows the progress.
     """
-    administering.reconsider(collection)
+    collections.reconsider(collection)
 
 
 @router.get(DOCUMENT)

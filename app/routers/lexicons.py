@@ -6,7 +6,7 @@ from starlette.concurrency import run_in_threadpool
 
 from app.parameters import Front, PathName
 from pagehound.errors import BadInput
-from pagehound.service import administering
+from pagehound.service import lexicons
 from pagehound.service.views import View
 from pagehound.store.lexicons import lexicon_entries, lexicon_entry
 from pagehound.words.lexicon import Lexicon
@@ -41,7 +41,7 @@ async def put_lexicon(name: PathName, front: Front, request: Request) -> Lexicon
     if request.headers.get("content-type", "").startswith(("multipart/", "application/json")):
         raise BadInput("Send the words as plain text, one a line: curl -T words.txt URL")
     lexicon = await run_in_threadpool(Lexicon.parse, await request.body())
-    await run_in_threadpool(administering.put_lexicon, front.store, name, lexicon)
+    await run_in_threadpool(lexicons.put_lexicon, front.store, name, lexicon)
     return LexiconInfo(name=name, size=len(lexicon))
 
 
@@ -54,4 +54,4 @@ def get_lexicon(name: PathName, front: Front) -> LexiconInfo:
 @router.delete("/{name}", status_code=204, response_class=Response)
 def delete_lexicon(name: PathName, front: Front) -> None:
     """Delete a lexicon that no collection uses."""
-    administering.delete_lexicon(front.store, name)
+    lexicons.delete_lexicon(front.store, name)

@@ -26,7 +26,7 @@ from pagehound.metadata import check_json, parse_object, sortable_ranges
 from pagehound.routing import rules
 from pagehound.routing.addresses import AddressGuard, parse_webhook
 from pagehound.routing.webhooks import new_secret
-from pagehound.service import administering
+from pagehound.service import routes
 from pagehound.service.asking import Question
 from pagehound.service.views import Classification, View
 from pagehound.store.access_keys import AccessKey
@@ -159,7 +159,7 @@ async def put_route(
         stop=settings.stop,
         **settings.to.model_dump(),
     )
-    created = await run_in_threadpool(administering.put_route, collection, new)
+    created = await run_in_threadpool(routes.put_route, collection, new)
     info = _info(new, key)
     return NewRoute(**info.model_dump(), secret=new.secret) if created else info
 
@@ -179,10 +179,10 @@ def _check(when: When) -> None:
 @router.get("/{route}")
 def get_route(collection: Named, route: RouteName, key: Key) -> RouteInfo:
     """One route, without its secret."""
-    return _info(administering.get_route(collection, route), key)
+    return _info(routes.get_route(collection, route), key)
 
 
 @router.delete("/{route}", status_code=204, response_class=Response)
 def delete_route(collection: Named, route: RouteName) -> None:
     """Delete a route. Its deliveries that still wait are marked as failed."""
-    administering.delete_route(collection, route)
+    routes.delete_route(collection, route)

@@ -10,9 +10,9 @@ from pydantic import Field
 
 from app.front_end import FrontEnd
 from app.parameters import COLLECTION, Filter, Front, Limit, Named, OneFile, as_source, audit
-from app.routers.collections import counts_of
 from pagehound.errors import BadInput
 from pagehound.service import decoding
+from pagehound.service.presenting import counts_of
 from pagehound.service.views import View
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents

@@ -27,6 +27,8 @@ class Route(Struct, frozen=True, omit_defaults=True):
     stream: str | None = None
     priority: int = 0
     stop: bool = False
+    serial: int = 0
+    """Grows with the time of creation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +50,8 @@ class Outcome:
 
 
 def in_order(routes: Sequence[Route]) -> tuple[Route, ...]:
-    """Lowest priority number first; equal ones keep their order."""
-    return tuple(sorted(routes, key=lambda route: route.priority))
+    """Lowest priority number first; equal ones as they were created."""
+    return tuple(sorted(routes, key=lambda route: (route.priority, route.serial)))
 
 
 def match_routes(routes: Sequence[Route], facts: Facts) -> list[Outcome]:

@@ -4,6 +4,8 @@ import threading
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pagehound.errors import Misconfigured
+from pagehound.service.collections import VERSIONS
 from pagehound.service.filters import FilterCache
 from pagehound.service.mirrors import Catalogue
 from pagehound.service.teaching import Teacher
@@ -20,6 +22,9 @@ class CollectionCache:
     """The two indexes are imported and built on first use, since workers never search."""
 
     def __init__(self, collection: Collection) -> None:
+        record = collection.record
+        if (record.descriptor_version, record.recogniser_version) != VERSIONS:
+            raise Misconfigured(f"`{record.name}` was made by a later Pagehound. Upgrade this one.")
         self._words = WordStore(collection.redis, collection.prefix)
         self._model_folder = collection.store.settings.model_dir
         self.catalogue = Catalogue()
@@ -48,10 +53,11 @@ class Caches:
 
     def of(self, collection: Collection) -> CollectionCache:
         key = collection.id, self._store.redis.get(GENERATION)
+        if cache := self._caches.get(key):
+            return cache
+        self.prune()
         with self._lock:
-            if key not in self._caches:
-                self._caches[key] = CollectionCache(collection)
-            return self._caches[key]
+            return self._caches.setdefault(key, CollectionCache(collection))
 
     def prune(self) -> None:
         """Let go of collections that were deleted, or replaced by a restore."""

@@ -6,8 +6,8 @@ from typing import TypedDict
 
 from msgspec.structs import replace
 
-from pagehound.metadata import Metadata, merge
-from pagehound.service.events import stage_events
+from pagehound.metadata import Metadata, check_spread, merge
+from pagehound.service.events import stage_correction
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 from pagehound.store.pages import Pages, PageState
@@ -32,6 +32,7 @@ def edit_documents(
     def attempt(transaction: Transaction) -> list[DocumentRecord]:
         named = [documents.get(number, transaction) for number in numbers]
         parts = documents.find((n for document in named for n in document.parts), transaction)
+        check_spread(edit.get("metadata", {}), len(named) + len(parts))
         edited = {}
         for old in ({document.number: document for document in named} | parts).values():
             edited[old.number] = _edited(transaction, collection, old, edit)
@@ -56,18 +57,15 @@ def _edited(
     classified = old.indexed and old.kind == "page" and not old.parts
     if classified and label and "label" in edit:
         document = replace(document, review=None)
-        if old.routable and (old.review or label != old.sorted_as):
-            document = stage_events(
-                transaction,
-                collection,
-                document,
-                Pages(collection).get(old.rows),
-                "document.labelled",
-                previous_label=old.sorted_as,
-            )
-    elif classified and old.label and not label:
-        document = replace(document, status="processing")
-        collection.stage_job(transaction, "advance", old.number, 1)
+        if old.review or label != old.sorted_as:
+            document = stage_correction(transaction, collection, document, old.sorted_as)
+    elif old.label and not label:
+        # From here on it is like any document that came without a label.
+        document = stage_correction(transaction, collection, document, old.label)
+        document = replace(document, routable=True, told={})
+        if classified:
+            document = replace(document, status="processing", review=None)
+            collection.stage_job(transaction, "advance", old.number, 1)
     return replace(document, review=None) if "review" in edit else document
 
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from collections.abc import Collection as Among
 from datetime import UTC, datetime
 from functools import cache
 
@@ -14,8 +13,8 @@ from pagehound.routing.rules import Facts, match_routes
 from pagehound.service.presenting import Presenter
 from pagehound.store.collection import Collection
 from pagehound.store.deliveries import Deliveries
-from pagehound.store.pages import PageState
-from pagehound.store.records import Delivery, DocumentRecord, EventType
+from pagehound.store.pages import Pages, PageState
+from pagehound.store.records import FAILURE, Delivery, DocumentRecord, EventType
 from pagehound.store.transaction import Transaction
 from pagehound.store.word_store import WordStore
 from pagehound.words.matching import page_matches
@@ -34,62 +33,95 @@ def text_test(load: Callable[[], Sequence[PageText | None]]) -> Callable[[str], 
     return has_text
 
 
-def stage_events(
+def stage_outcome(
+    transaction: Transaction,
+    collection: Collection,
+    document: DocumentRecord,
+    states: Sequence[PageState],
+) -> DocumentRecord:
+    """Tell the routes that take a processed document what it is, unless they know.
+
+    Like the next, this returns the document as it must be stored.
+    """
+    if not (document.routable and collection.record.routes):
+        return document
+    news, told = _news(document), document.told
+    if news is None and any(told.values()):
+        return document  # It has gone its way under a label, and only a person can call it back.
+    event: EventType = "document.labelled" if document.label else "document.classified"
+    if news == FAILURE:
+        event = "document.failed"
+    document, takers = _offer(collection, document)
+    recipients = [name for name in takers if name not in told or told[name] != news]
+    return _stage_event(transaction, collection, document, states, event, recipients)
+
+
+def stage_correction(
+    transaction: Transaction,
+    collection: Collection,
+    document: DocumentRecord,
+    previous_label: str | None,
+) -> DocumentRecord:
+    """A person gave or removed a label. The routes that had the document must hear of it too."""
+    if not (document.routable and collection.record.routes):
+        return document
+    recipients = [name for name, heard in document.told.items() if heard != FAILURE]
+    if document.label:
+        document, takers = _offer(collection, document)
+        recipients += takers
+    states = Pages(collection).get(document.rows)
+    return _stage_event(
+        transaction, collection, document, states, "document.labelled", recipients, previous_label
+    )
+
+
+def _news(document: DocumentRecord) -> str | None:
+    return FAILURE if document.status == "failed" else document.sorted_as
+
+
+def _offer(collection: Collection, document: DocumentRecord) -> tuple[DocumentRecord, list[str]]:
+    """The routes that take it. If there is none, it waits for review."""
+    outcomes = match_routes(collection.record.routes, _facts(collection, document))
+    takers = [outcome.route.name for outcome in outcomes if outcome.fires]
+    return replace(document, review=document.review or (None if takers else "no_route")), takers
+
+
+def _stage_event(
     transaction: Transaction,
     collection: Collection,
     document: DocumentRecord,
     states: Sequence[PageState],
     event: EventType,
-    *,
+    recipients: Sequence[str],
     previous_label: str | None = None,
-    told: Among[str] = (),
 ) -> DocumentRecord:
-    """Send `event` down the routes that take `document`, but for those already `told`.
-
-    Returns the document as it must be stored: with its events, and in review if none took it.
-    """
-    routes = collection.record.routes
-    if not routes:
+    names = [route.name for route in collection.record.routes if route.name in recipients]
+    if not names:
         return document
-    outcomes = match_routes(routes, _facts(collection, document))
-    takers = [outcome.route.name for outcome in outcomes if outcome.fires]
-    # Whoever was sent a document under one label must hear of the next.
-    earlier = document.routes if event == "document.labelled" else ()
-    recipients = [r for r in routes if r.name in (*takers, *earlier) and r.name not in told]
-    first_event = document.events
-    document = replace(document, events=first_event + len(recipients))
-    if event != "document.failed":
-        document = replace(
-            document,
-            routes=tuple(dict.fromkeys((*document.routes, *takers))),
-            review=document.review or (None if takers else "no_route"),
-        )
-    if not recipients:
-        return document
-
     presenter, deliveries, now = Presenter(collection), Deliveries(collection), time.time()
     view = presenter.document(document, states, presenter.examples([document.prediction]))
     if view.prediction:
         view.prediction.neighbours = []
     data = {"collection": collection.record.name, "document": view.model_dump(mode="json")}
     extra = {"previous_label": previous_label} if event == "document.labelled" else {}
-    for number, route in enumerate(recipients, first_event):
+    for number, name in enumerate(names, document.events):
         body = {
             "type": event,
             "timestamp": datetime.fromtimestamp(now, UTC),
-            "data": {"route": route.name, **data, **extra},
+            "data": {"route": name, **data, **extra},
         }
         delivery = Delivery(
             id=deliveries.id(document.number, number),
             type=event,
-            route=route.name,
+            route=name,
             document=document.number,
             created_at=now,
             body=msgspec.json.encode(body),
             status="pending",
         )
         _stage_dispatch(transaction, collection, None, delivery)
-    return document
+    told = document.told | dict.fromkeys(names, _news(document))
+    return replace(document, events=document.events + len(names), told=told)
 
 
 def replay(collection: Collection, delivery_id: str) -> Delivery:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pagehound.classification.classifier import PAGES_CONSULTED, Classifier
 from pagehound.classification.splitting import split_stack
 from pagehound.service.caches import CollectionCache
-from pagehound.service.events import stage_events
+from pagehound.service.events import stage_outcome
 from pagehound.service.stacks import new_parts
 from pagehound.service.teaching import judge, predict, rotation_by_example, stored_evidence
 from pagehound.store.collection import Collection
@@ -26,9 +26,9 @@ def stage_failure(
     for record in (old, *documents.find(old.parts, transaction).values()):
         if record.pending:
             failed = replace(record, status="failed", error=error, review=None, prediction=None)
-            if failed.routable and not failed.parts:
+            if not failed.parts:
                 states = Pages(collection).get(failed.rows)
-                failed = stage_events(transaction, collection, failed, states, "document.failed")
+                failed = stage_outcome(transaction, collection, failed, states)
             documents.stage(transaction, record, failed)
 
 
@@ -41,10 +41,7 @@ def stage_prediction(
 ) -> DocumentRecord:
     """Returns the document as it must be stored, with its review and its events."""
     decided = replace(document, prediction=prediction, review=_review(prediction, states))
-    if not document.routable:
-        return decided
-    told = document.routes if decided.sorted_as == document.sorted_as else ()
-    return stage_events(transaction, collection, decided, states, "document.classified", told=told)
+    return stage_outcome(transaction, collection, decided, states)
 
 
 def _review(prediction: Prediction | None, states: Sequence[PageState]) -> Review | None:
@@ -70,7 +67,7 @@ class Finisher:
         self._pages = Pages(collection)
 
     def finish(self, document: DocumentRecord, states: Sequence[PageState]) -> None:
-        if all(state.failed for state in states):
+        if all(state.failed for state in states) and not document.parent:
             (error,) = self._pages.errors(document.rows[:1]).values()
             stage_failure(self._transaction, self._collection, document, error)
         elif document.parts or document.split != "none":
@@ -108,14 +105,11 @@ class Finisher:
         if document.label is None:
             prediction, states = self._classify(document, list(states))
             return stage_prediction(transaction, collection, document, states, prediction)
-        if old.indexed:
-            collection.stage_count(transaction, "rereadings", int(old.teaches))
-            mended = old.review == "unreadable_page" and _review(None, states) is None
-            return replace(document, review=None) if mended else document
-        document = replace(document, review=_review(None, states))
-        if document.routable:
-            return stage_events(transaction, collection, document, states, "document.labelled")
-        return document
+        collection.stage_count(transaction, "rereadings", int(old.teaches))
+        if old.indexed and old.review is None:
+            return document  # A person has dealt with it.
+        unreadable = None if old.review == "no_route" else _review(None, states)
+        return stage_outcome(transaction, collection, replace(document, review=unreadable), states)
 
     def _classify(
         self, document: DocumentRecord, states: list[PageState]

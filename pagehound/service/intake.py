@@ -11,10 +11,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pagehound.errors import BadInput, Busy, Conflict, NotFound, PagehoundError
-from pagehound.metadata import Metadata
+from pagehound.metadata import Metadata, check_spread
 from pagehound.service import decoding
 from pagehound.service.editing import Edit, edit_documents, retry_document
-from pagehound.service.events import stage_events
+from pagehound.service.events import stage_outcome
 from pagehound.service.sandbox import Sandbox
 from pagehound.store.blobs import Source
 from pagehound.store.collection import Collection
@@ -83,6 +83,8 @@ def accept(
                 receipts[at] = _again(collection, document, uploads[at], terms, alone=alone)
         if new:
             fresh = [(uploads[at], _inspect(sandbox, uploads[at], alone)) for at in new.values()]
+            sizes = (pages for _, pages in fresh if isinstance(pages, int))
+            check_spread(terms.metadata, len(fresh) + (terms.split != "none") * sum(sizes))
             created = zip(new.values(), _create(collection, fresh, terms), strict=True)
             receipts |= {at: Receipt(document) for at, document in created if document}
     return [receipts[at] for at in range(len(uploads))]
@@ -201,7 +203,7 @@ def _record(
 def _stage_new(
     transaction: Transaction, collection: Collection, record: DocumentRecord
 ) -> DocumentRecord:
-    if record.status == "failed" and record.routable:
-        record = stage_events(transaction, collection, record, [], "document.failed")
+    if record.status == "failed":
+        record = stage_outcome(transaction, collection, record, [])
     Documents(collection).stage(transaction, None, record)
     return record

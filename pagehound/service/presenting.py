@@ -2,10 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from typing import cast
 
 from pagehound.metadata import Metadata
-from pagehound.service.views import Candidate, Classification, Document, PageHit, PageInfo, Segment
-from pagehound.store.collection import Collection
+from pagehound.service.views import (
+    Candidate,
+    Classification,
+    Counts,
+    Document,
+    PageHit,
+    PageInfo,
+    Segment,
+)
+from pagehound.store.collection import Collection, Counter
 from pagehound.store.documents import Documents
 from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import DocumentRecord, Prediction
@@ -119,6 +128,14 @@ class Presenter:
         reading = self._collection.record.read_text
         done = sum(not (state.undescribed or (reading and state.unread)) for state in states)
         return done / max(len(states), 1)
+
+
+def counts_of(collection: Collection) -> Counts:
+    names = cast("list[Counter]", list(Counts.model_fields))
+    *values, revising = collection.counters(*names, "revising")
+    counts = Counts(**dict(zip(names, values, strict=True)))
+    counts.pending = min(counts.pending + max(revising, 0), counts.documents)
+    return counts
 
 
 def _page(number: int, state: PageState, error: str | None) -> PageInfo:

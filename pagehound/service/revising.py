@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from pagehound.classification.verdict import Verdict
 from pagehound.service.editing import stage_reopening
 from pagehound.service.finishing import stage_prediction
 from pagehound.service.indexing import stage_text
@@ -83,11 +84,15 @@ def _stage_documents(
             documents.stage(transaction, document, replace(document, status="queued"))
             collection.stage_job(transaction, "advance", document.number, 1)
         elif old := document.prediction:
-            sure = not old.stranger and old.confidence >= collection.record.min_confidence
-            new = replace(old, label=old.candidates[0][0] if sure and old.candidates else None)
+            verdict = Verdict(list(old.candidates), old.stranger, True, old.used_text, [], 0)
+            new = replace(old, label=verdict.label(collection.record.min_confidence))
             if new != old:
                 decided = stage_prediction(transaction, collection, document, states, new)
                 documents.stage(transaction, document, decided)
+    for document in found.values():
+        # Its lanes may have ended while reading was off.
+        if document.status == "processing" and not document.parent:
+            collection.stage_job(transaction, "advance", document.number, 1)
     if numbers:
         collection.stage_counter(transaction, "revised_to", numbers[-1])
         collection.stage_count(transaction, "revising", -len(found))
@@ -98,4 +103,4 @@ def _stage_documents(
 
 def _is_unsorted(document: DocumentRecord) -> bool:
     unsorted = document.sorted_as is None or document.review == "no_route"
-    return unsorted and document.kind == "page" and not (document.label or document.parts)
+    return unsorted and document.kind == "page" and not document.parts

@@ -1,10 +1,11 @@
 """Stacks and their parts. A part is a document that owns some rows of its stack."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from pagehound.errors import BadInput, Conflict
+from pagehound.metadata import check_spread, merge
 from pagehound.service.erasure import stage_record_removal
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
@@ -50,9 +51,11 @@ def recut(collection: Collection, number: int, cuts: Sequence[range]) -> None:
         if stack.status != "ready" or stack.kind != "page":
             raise Conflict("Only a document of pages that is `ready` can be cut.")
         old = {_pages_of(p): p for p in documents.find(stack.parts, transaction).values()}
-        _check_cover(cuts, [page for span in old or [_pages_of(stack)] for page in span])
-        by_start = {span.start: part for span, part in old.items()}
-        plans = [(by_start.get(cut.start, stack), cut) for cut in cuts if cut not in old]
+        before = old or {_pages_of(stack): stack}
+        holders = {page: document for span, document in before.items() for page in span}
+        _check_cover(cuts, list(holders))
+        plans = [(_heir(stack, cut, holders), cut) for cut in cuts if cut not in old]
+        check_spread(stack.metadata, len(plans))
         new = {_pages_of(part): part for part in new_parts(collection, plans, stack)}
         for span in old.keys() - set(cuts):
             stage_record_removal(transaction, collection, old[span])
@@ -61,11 +64,33 @@ def recut(collection: Collection, number: int, cuts: Sequence[range]) -> None:
             pages.stage_disown(transaction, part.rows)
         if new:
             parts = tuple((new.get(cut) or old[cut]).number for cut in cuts)
-            changed = replace(stack, status="processing", parts=parts, prediction=None, review=None)
+            label = stack.label if stack.parts else None
+            changed = replace(
+                stack, status="processing", parts=parts, label=label, prediction=None, review=None
+            )
             documents.stage(transaction, stack, changed)
             collection.stage_job(transaction, "advance", number, 1)
 
     collection.transact(attempt)
+
+
+def _heir(
+    stack: DocumentRecord, cut: range, holders: Mapping[int, DocumentRecord]
+) -> DocumentRecord:
+    """What a new part inherits from the documents that held its pages.
+
+    It gets the metadata of all, and the label of those that begin in it if they agree. Pages that
+    are cut from the middle of a labelled document are something else, and are classified.
+    """
+    sources = list({holders[page].number: holders[page] for page in cut}.values())
+    labelled = [source for source in sources if source.label and source.offset in cut]
+    model = replace(stack, label=None, labelled_at=0, routable=True)
+    if len({source.label for source in labelled}) == 1:
+        model = labelled[0]
+    elif stack.parts and stack.label and not labelled:
+        model = stack
+    metadata = {key: value for s in reversed(sources) for key, value in s.metadata.items()}
+    return replace(model, metadata=merge(metadata, {}))
 
 
 def _pages_of(document: DocumentRecord) -> range:

@@ -1,4 +1,4 @@
-"""Documents as users see them, in answers and in events."""
+"""Documents and their counts as users see them, in answers and in events."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -98,3 +98,15 @@ class Document(View):
     last_page: int = Field(examples=[1])
     parts: list["Document"] = Field(examples=[[]])
     pages: list[PageInfo]
+
+
+class Counts(View):
+    documents: int
+    pages: int
+    words: int
+    pending: int
+    """Documents that are neither ready nor failed, or that new settings have yet to reach."""
+    failed: int
+    review: int
+    hardly_read: int
+    """Pages of which little could be read, such as handwriting. Searches may miss them."""

@@ -25,9 +25,9 @@ def connect(url: str) -> Client:
 
 
 def is_outage(error: BaseException) -> bool:
-    """Whether Redis is down, loading, full or read-only, so that a later try may succeed."""
+    """Whether Redis is down, loading, busy, full or read-only, so that a later try may succeed."""
     return isinstance(error, (redis.ConnectionError, redis.TimeoutError, *_REFUSALS)) or (
-        isinstance(error, redis.ResponseError) and "MISCONF" in str(error)
+        isinstance(error, redis.ResponseError) and str(error).startswith(("MISCONF", "BUSY "))
     )
 
 

@@ -17,6 +17,9 @@ Review = Literal["unsure", "unlike_examples", "blank", "unreadable_page", "no_ro
 EventType = Literal["document.classified", "document.labelled", "document.failed"]
 DeliveryStatus = Literal["pending", "delivered", "failed"]
 
+FAILURE = ""
+"""In place of a label, which is never empty."""
+
 
 class CollectionRecord(Struct, frozen=True, omit_defaults=True):
     id: str
@@ -81,8 +84,8 @@ class DocumentRecord(Struct, frozen=True, array_like=True, omit_defaults=True):
     label: str | None = None
     labelled_at: int = 0
     events: int = 0
-    routes: tuple[str, ...] = ()
-    """The routes that have taken it."""
+    told: dict[str, str | None] = {}
+    """For each route that it was sent down, the label that it had then, or `FAILURE`."""
     metadata: Metadata = {}
     external_id: str | None = None
     example: bool = True

@@ -5,7 +5,7 @@ import pytest
 
 from pagehound.errors import Misconfigured, NotFound, Unavailable
 from pagehound.service import mirrors
-from pagehound.service.administering import delete_collection, put_collection
+from pagehound.service.collections import delete_collection, put_collection
 from pagehound.settings import Settings
 from pagehound.store.columns import CHUNK, Column
 from pagehound.store.connection import FORMAT_KEY, check_format
