@@ -10,7 +10,7 @@ from benchmarks import class_sets
 from benchmarks.class_sets import ClassSet, ask, teach
 from benchmarks.report import plot, table
 
-DRAWS = 5
+DRAWS = 10
 MIN_CONFIDENCE = 0.9
 
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 RIDGE = 0.03
 # The weights of a document's first page and of each later one. Rivals share their first page.
 _PAGES, _RIVAL_PAGES = np.array([1, 0.5]), np.array([0.4, 1])
 _FACTORS = np.exp(np.linspace(-4, 1, 34))  # by which examples may scale the prior sharpness
+_MISLABELLED = 0.05  # of examples; without this allowance a few would blunt every answer
 _SPREAD, _RIVAL_SPREAD = 0.3, 1.5  # of the logarithm of that factor, before seeing examples
 
 
@@ -30,8 +31,11 @@ class Ridge:
         np.add.at(scores, (owners, np.minimum(positions, 1)), self.left_out(owners))
         # The only document of a class cannot be recognised once it is left out.
         truth = columns[firsts]
-        testable = np.bincount(truth)[truth] > 1
-        self._held_out, self._truth = scores[testable], truth[testable]
+        sizes = np.bincount(truth)[truth]
+        self._held_out, self._truth, sizes = scores[sizes > 1], truth[sizes > 1], sizes[sizes > 1]
+        # Leaving a document out weakens its own class and no other, which a new one does not.
+        handicap = np.sqrt(sizes / (sizes - 1))[:, None]
+        self._held_out[np.arange(len(sizes)), :, self._truth] *= handicap
         self._has_later_pages = bool(positions.any())
         self._choices = prior_sharpness * _FACTORS
         posterior = self._posterior(_PAGES @ self._held_out, self._truth, _SPREAD)
@@ -78,5 +82,6 @@ class Ridge:
     ) -> NDArray[np.float64]:
         """Over the choices of sharpness."""
         logits = self._choices[:, None, None] * scores
-        likelihoods = log_softmax(logits, axis=2)[:, np.arange(len(truth)), truth].sum(axis=1)
+        right = softmax(logits, axis=2)[:, np.arange(len(truth)), truth]
+        likelihoods = np.log((1 - _MISLABELLED) * right + _MISLABELLED / scores.shape[1]).sum(1)
         return np.asarray(softmax(likelihoods - (np.log(_FACTORS) / spread) ** 2 / 2))

@@ -64,7 +64,8 @@ class Wording:
         self.numbered = np.array([bool(found) for found in numbers], bool)
         self.numbers = frozenset(number for found in numbers for number in found)
         head = np.flatnonzero(self.in_head).tolist()
-        self._top = folded[: len(head)]
+        self._first_line = next(filter(None, folded), "")
+        self._ends = "".join(folded[: len(head)]) + "".join(folded)[-_HEAD:]
         letters = {at: _DIGITS.sub("", folded[at]) for at in head if not _INVOICE.search(lines[at])}
         self.titles = {at: line for at, line in letters.items() if len(line) >= _NAME}
         """The letters of each line of the head, by line."""
@@ -96,11 +97,11 @@ class Wording:
         return float(found.sum() / max(len(found), 1))
 
     def repeats_title_of(self, first: "Wording") -> bool:
-        """Whether the page has a running title, taken from the top of an earlier page."""
-        title = self._top[0] if self._top else ""
+        """Whether the page has a running title, taken from the head or foot of an earlier page."""
+        title = self._first_line
         pieces = [title[at : at + _LENGTH] for at in range(len(title) - _LENGTH + 1)]
-        top = "".join(first._top)
-        return len(pieces) >= _NAME and sum(piece in top for piece in pieces) > len(pieces) / 2
+        shared = sum(piece in first._ends for piece in pieces)
+        return len(pieces) >= _NAME and shared > len(pieces) / 2
 
     def lacks(self, titles: Iterable[str]) -> float:
         """How surely one of these lines is missing from the top of the page, from 0 to 1."""
