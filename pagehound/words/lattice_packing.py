@@ -27,6 +27,9 @@ from pagehound.words.page_text import Line
 _LEAST = 38
 """0.35% as a byte. Less likely rivals would double the size, and hardly ever decide a match."""
 
+_NEARLY_ALL = 2
+"""98% as a byte. What a frame lacks beyond that is mostly rounding, which would not compress."""
+
 _BLANK, _NEW, _REPEAT = range(3)
 _KIND_BITS = 2
 _MOST_RIVALS = 255 >> _KIND_BITS
@@ -60,7 +63,9 @@ def pack_lattices(lines: Sequence[Line]) -> LatticeRecord:
     )
     is_rival = (ranks > 0) & (ranks <= _MOST_RIVALS) & (chances <= _LEAST)
     owners, chances = owners[is_rival], chances[is_rival]
-    totals = np.bincount(owners, probabilities_of(chances), len(lattice))
+    rivalry = np.bincount(owners, probabilities_of(chances), len(lattice))
+    totals = probability_bytes(rivalry + lattice.probabilities[firsts])
+    totals[totals <= _NEARLY_ALL] = 0
 
     best = lattice.symbols[firsts]
     repeats = np.append(False, best[1:] == best[:-1])[: len(best)]
@@ -76,7 +81,7 @@ def pack_lattices(lines: Sequence[Line]) -> LatticeRecord:
         pack_integers(np.stack([np.diff(line_starts), rivals, list(map(len, readings))])),
         pack_text("".join(readings)),
         compress(frames.astype(np.uint8).tobytes()),
-        compress(probability_bytes(totals + lattice.probabilities[firsts]).tobytes()),
+        compress(totals.tobytes()),
         pack_text(_as_text(lattice.symbols[is_rival])),
         compress(chances.tobytes()),
     )

@@ -14,6 +14,7 @@ _END, _UNKNOWN = 0, 1
 """`_END` stands before and after every term, so that bigrams tell how it starts and ends."""
 
 _GRAMS = 1 << 14
+_BLOCK_BITS = 16
 _GRAM_FACTOR = 131
 _HASH_FACTOR = 0x2C9277B5
 
@@ -56,7 +57,11 @@ class TermIndex:
         listed = np.repeat(read, lengths)
         listed[self.bounds[:-1]] = True
         owners = np.repeat(np.arange(len(read), dtype=np.int32), lengths)[listed]
-        self._gram_offsets, self._gram_terms = group(_bigrams(letters)[listed], owners, _GRAMS)
+        # Each bigram has a list for each block of terms, within which 16 bits name one.
+        self._blocks = (len(read) >> _BLOCK_BITS) + 1
+        lists = _bigrams(letters)[listed] * self._blocks + (owners >> _BLOCK_BITS)
+        self._gram_offsets, terms = group(lists, owners, _GRAMS * self._blocks)
+        self._gram_terms = terms.astype(np.uint16)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -80,10 +85,15 @@ class TermIndex:
     def starting(self, text: str, *, alternatives: bool) -> Integers:
         """The terms with a prefix. Without `alternatives`, those never read may be left out."""
         wanted = self.spell(f"\n{text}")
-        grams = _bigrams(wanted[:2] if alternatives else wanted)
-        rarest = grams[np.argmin(self._gram_offsets[grams + 1] - self._gram_offsets[grams])]
-        terms = self._gram_terms[self._gram_offsets[rarest] : self._gram_offsets[rarest + 1]]
-        return self._holding(wanted, terms.copy())
+        lists = _bigrams(wanted[:2] if alternatives else wanted) * self._blocks
+        rarest = lists[
+            np.argmin(self._gram_offsets[lists + self._blocks] - self._gram_offsets[lists])
+        ]
+        offsets = self._gram_offsets[rarest : rarest + self._blocks + 1]
+        blocks = np.arange(self._blocks, dtype=np.int32).repeat(np.diff(offsets))
+        return self._holding(
+            wanted, blocks << _BLOCK_BITS | self._gram_terms[offsets[0] : offsets[-1]]
+        )
 
     def near(
         self, text: str, limit: int, among: NDArray[np.bool_] | None
@@ -98,7 +108,7 @@ class TermIndex:
         # Where terms are many, those that share only a bigram or two could never make the cut.
         least = 1 if len(self) < 64 * limit else min(inner, 2 if len(grams) < 6 else 3)
         shared, found = np.zeros(len(self), np.int16), np.empty(len(self) + 1, np.int64)
-        lists = self._gram_offsets, self._gram_terms
+        lists = self._blocks, self._gram_offsets, self._gram_terms
         found = found[: _count_shared(grams, *lists, self.bounds, least, shared, found)]
         if among is not None:
             found = found[among[found.astype(np.int32)]]
@@ -232,8 +242,9 @@ def _keep_holding(
 @jit
 def _count_shared(
     grams: Integers,
+    blocks: int,
     offsets: Integers,
-    terms: Integers,
+    terms: NDArray[np.uint16],
     bounds: Integers,
     least: int,
     shared: NDArray[np.int16],
@@ -241,10 +252,11 @@ def _count_shared(
 ) -> int:
     """Fill `found` with rank << 32 | term. A term's bigrams outside the text count against it."""
     count = 0
-    for g in range(len(grams)):
-        previous = -1
-        for i in range(offsets[grams[g]], offsets[grams[g] + 1]):
-            term = terms[i]
+    for n in range(len(grams) * blocks):
+        at, previous = grams[n // blocks] * blocks + n % blocks, -1
+        base = n % blocks << _BLOCK_BITS
+        for i in range(offsets[at], offsets[at + 1]):
+            term = base + terms[i]
             shared[term] += term != previous
             found[count] = term
             count += shared[term] == least and term != previous

@@ -44,3 +44,12 @@ def test_the_nearest_terms_come_first():
     inside, alike = index.near("invoice", 9, None)
     assert [listed[t] for t in inside] == ["invoices"]
     assert [listed[t] for t in alike] == ["lnvoice", "voice", "inventory"]
+
+
+def test_terms_beyond_the_first_block_are_found():
+    listed = [str(number) for number in range(150_000)]
+    index, _ = index_terms("".join(f"{t}\n" for t in listed), np.ones(len(listed), bool))
+    starting = index.starting("1412", alternatives=False)
+    assert starting.tolist() == [int(t) for t in listed if t.startswith("1412")]
+    inside, _ = index.near("4999", 9, None)
+    assert inside.tolist() == [int(t) for t in listed if "4999" in t and t != "4999"]
