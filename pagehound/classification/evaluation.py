@@ -11,7 +11,8 @@ from pagehound.classification.classifier import PAGES_CONSULTED, Classifier
 from pagehound.classification.gallery import Exemplar
 from pagehound.classification.selection import rank_in_group
 
-MAX_TESTED = 400
+_SMALL = 600  # documents; up to here all are tested
+_SAMPLED, _LONE = 200, 30  # tested beyond that; and of those that are alone in their class
 _ENOUGH = 30  # documents; with fewer, one mistake moves a share by more than three points
 _SUSPECT = 0.7
 
@@ -142,10 +143,12 @@ def _cross_validate(documents: list[list[Exemplar]], min_confidence: float) -> I
     classes = np.unique([pages[0].label for pages in documents], return_inverse=True)[1]
     ranks = rank_in_group(classes)
     # Classes that can be tested take turns, and those with one example come last.
-    turn = np.where(np.bincount(classes)[classes] > 1, ranks, len(documents))
-    chosen = np.argsort(turn, kind="stable")[:MAX_TESTED]
+    lone = np.bincount(classes)[classes] == 1
+    small = len(documents) <= _SMALL
+    queue = np.argsort(np.where(lone, len(documents), ranks), kind="stable")
+    chosen = queue[: min(_SMALL if small else _SAMPLED, np.count_nonzero(~lone) + _LONE)]
     # Each class is dealt round the folds, so that none loses more examples than it must.
-    folds = (ranks + classes) % (10 if len(documents) <= MAX_TESTED else 4)
+    folds = (ranks + classes) % (10 if len(documents) <= _SAMPLED else 5)
     for fold in np.unique(folds[chosen]):
         held_out = set(chosen[folds[chosen] == fold].tolist())
         rest = [page for at, pages in enumerate(documents) if at not in held_out for page in pages]

@@ -86,9 +86,9 @@ class Gallery:
         """From 0 to 1 for each example, on whatever evidence both pages have."""
         layout = (likeness.layout + likeness.arranged.clip(0)) / 2
         if likeness.text is None:
-            return layout
+            return np.asarray(layout)
         both = LAYOUT_SHARE * layout + (1 - LAYOUT_SHARE) * likeness.text
-        return np.where(self.read, both, layout**2)
+        return np.asarray(np.where(self.read, both, layout**2))
 
     def kernel(self, likeness: Likeness, *, text: bool) -> NDArray[np.floating]:
         """The page's row of `gram`."""
