@@ -14,8 +14,10 @@ import numpy as np
 from benchmarks import filling
 from benchmarks.report import table
 from benchmarks.synthetic_text import stored_pages
+from pagehound.store.word_search import WordSearch
 from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
+from pagehound.words.matching import warm
 from tests.serving import serve
 
 WORDS = int(os.environ.get("SEARCH_SCALE_WORDS", 10_000_000))
@@ -36,7 +38,7 @@ def run(data):
             elapsed = time.perf_counter() - started
             return 1000 * elapsed, len(answer.raise_for_status().json()["hits"])
 
-        loading = search("first")[0] / 1000
+        search("catch up")
         draw = random.Random(0)
         rows = []
         for kind, target, queries in query_sets(store.plain_texts(draw.sample(range(pages), 60))):
@@ -48,6 +50,10 @@ def run(data):
             rows,
         )
         redis, front = (service.child(role).memory_info().rss for role in ("redis", "api"))
+        warm()
+        started = time.perf_counter()
+        WordSearch(store, frozenset()).refresh()
+        loading = time.perf_counter() - started
         table(
             "Resident memory and start-up",
             ["What", "Measured", "Target"],
@@ -56,7 +62,7 @@ def run(data):
                 ["Front end, bytes a word", front / words, ""],
                 ["of which it takes with no collection", idle / words, ""],
                 ["Together, bytes a word", (redis + front) / words, "100 at 10 million"],
-                ["First search, which loads the whole index, s", loading, ""],
+                ["Loading the whole index, as at a restart, s", loading, ""],
             ],
         )
 

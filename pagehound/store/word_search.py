@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Iterable
 from heapq import merge
 from threading import Lock
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,6 @@ from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
 from pagehound.words.matching import find
 from pagehound.words.packing import PackedPage
-from pagehound.words.page_terms import PageTerms
 from pagehound.words.page_text import PageText
 from pagehound.words.passage import WordMatch
 from pagehound.words.query import Match, Query, check_script, image_query, parse_query
@@ -34,6 +34,7 @@ class WordSearch:
     def refresh(self) -> None:
         """Catch up with the log, or load everything if it no longer reaches back far enough."""
         with self._lock:
+            before = WeakSet(scope.segment for scope in self._scopes)
             if self._change and (news := self._store.changes_since(self._change)):
                 rows, latest = news
                 if rows:
@@ -42,8 +43,11 @@ class WordSearch:
             else:
                 # The log is read first, so a page written meanwhile is at worst loaded twice.
                 change, self._scopes, self._change = self._store.last_change(), [], None
-                self._scopes = _built(self._store.terms(sorted(self._store.rows())))
+                self._scopes = list(build_segments(self._store.terms(sorted(self._store.rows()))))
                 self._change = change
+            built = sum(len(s) for s, _ in self._scopes if s not in before)
+            if built > SEGMENT_ENTRIES // 16:
+                _release_free_memory()
 
     def search(
         self,
@@ -117,13 +121,10 @@ class WordSearch:
                 size += int(len(scope.segment) * scope.pages.mean())
             else:
                 kept.append(scope)
-        return kept + _built(merge(fresh, self._store.terms(sorted(rows))))
+        return [*kept, *build_segments(merge(fresh, self._store.terms(sorted(rows))))]
 
 
-def _built(pages: Iterable[tuple[int, PageTerms]]) -> list[Scope]:
-    scopes = list(build_segments(pages))
-    # glibc would keep the holes that a large build leaves, which come to half of the index.
-    large = sum(len(scope.segment) for scope in scopes) > SEGMENT_ENTRIES // 8
-    if large and (release := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+def _release_free_memory() -> None:
+    """glibc would keep the holes that a large build leaves, which come to half of the index."""
+    if release := getattr(ctypes.CDLL(None), "malloc_trim", None):
         release(0)
-    return scopes
