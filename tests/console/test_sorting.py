@@ -75,3 +75,16 @@ def test_the_evaluation_shows_a_mislabelled_example(console, page):
     page.locator(".card", has_text="slip.png").get_by_role("button", name="Relabel").click()
     console.sees("Relabelled")
     assert console.document(slip)["label"] == "order"
+
+
+def test_a_failed_document_without_pages_can_be_dismissed(console, page):
+    console.api("PUT", "/routes/known", json={"when": {"failed": False}, "to": {"stream": "s"}})
+    files = [("file", ("notes.txt", b"not a scan")), ("file", ("scan.png", scan(1)))]
+    failed, _ = console.api("POST", "/documents?wait=true", files=files)["documents"]
+    console.open("document", id=failed["id"])
+    console.sees("not a PDF or a supported image")
+    console.open("review")
+    console.sees("Open it to retry or delete it")
+    page.keyboard.type("d")
+    console.sees("Dismissed from review.")
+    assert console.document(failed["id"])["review"] is None

@@ -10,10 +10,13 @@ const MAX_ZOOM = 12;
 const RESOLUTION_STEP = 800; // pixels; few sizes, so that the browser's cache has them
 
 /**
- * `hits` have a `page` and a `box`. `onPage` is told of each page shown.
+ * `hits` have a `page` and `boxes`. `onPage` is told of each page shown.
  * Returns the `element`, `show(page, hit)`, and `keys` for `onKeys`.
  */
 export function pageViewer(api, doc, { first, hit, hits = [], onPage }) {
+  if (!doc.pages.length) {
+    return { element: callout("bad", ticked(doc.error ?? "It has no pages.")), keys: {} };
+  }
   const stage = h(".stage", { tabindex: 0, role: "group", "aria-label": "The page" });
   const position = h("input", {
     type: "number",
@@ -39,20 +42,20 @@ export function pageViewer(api, doc, { first, hit, hits = [], onPage }) {
       return fill(stage, callout(doc.error || page.error ? "bad" : "info", ticked(why)));
     }
     const frame = [0, 0, page.width, page.height];
+    const mark = (one) => (box) =>
+      h(one === current ? "span.hit.current" : "span.hit", {
+        style: placement(box, frame, rotation),
+      });
     const marks = hits
       .filter((one) => one.page === page.number)
-      .map((one) =>
-        h(one === current ? "span.hit.current" : "span.hit", {
-          style: placement(one.box, frame, rotation),
-        }),
-      );
+      .map((one) => one.boxes.map(mark(one)));
     image = h("img.picture", { alt: `Page ${page.number}`, draggable: "false" });
     sheet = h(".sheet", { style: { "--aspect": aspect(frame, rotation) } }, image, marks);
     fill(stage, sheet);
     zoomTo(current && zoom ? zoom : 1);
     requestAnimationFrame(() => {
-      const mark = sheet?.querySelector(".current");
-      if (mark) centre(mark.getBoundingClientRect());
+      const chosen = sheet?.querySelector(".current");
+      if (chosen) centre(chosen.getBoundingClientRect());
       else stage.scrollTo(0, 0);
     });
   }

@@ -7,7 +7,7 @@ import { openCutter } from "../parts/cutter.js";
 import { action, dialog, notify, typedObject } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
 import { labelPicker, sorting } from "../parts/labels.js";
-import { callout, facts, field, heading, later, panel, ticked } from "../parts/layout.js";
+import { callout, facts, field, heading, later, panel } from "../parts/layout.js";
 import { candidateList, evidence, shownValue } from "../parts/verdict.js";
 import { pageViewer } from "../parts/viewer.js";
 import { findWords, markedLine } from "./search.js";
@@ -218,8 +218,8 @@ export async function documentView(view) {
   }
   const first = Number(params.page) || hits[0]?.page || coverPage(doc)?.number;
   const hit = hits.find((one) => one.page === first && one.box.join(",") === params.box);
-  const viewer = doc.pages.length > 0 && pageViewer(api, doc, { first, hit, hits, onPage });
-  if (viewer) onKeys(signal, viewer.keys);
+  const viewer = pageViewer(api, doc, { first, hit, hits, onPage });
+  onKeys(signal, viewer.keys);
 
   return [
     heading(
@@ -229,7 +229,7 @@ export async function documentView(view) {
     ),
     h(
       ".with-side.reading",
-      viewer ? viewer.element : callout("bad", ticked(doc.error ?? "It has no pages.")),
+      viewer.element,
       h(
         ".stack",
         pending && panel("Processing", bar),

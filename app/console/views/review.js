@@ -23,10 +23,18 @@ const keyed = (selector, key, onclick, content, attributes) =>
     h("kbd", { "aria-hidden": "true" }, key),
   );
 
-const proposal = (doc) => doc.label ?? doc.prediction?.candidates[0]?.label;
+const proposal = (doc) =>
+  doc.status !== "failed" && (doc.label ?? doc.prediction?.candidates[0]?.label);
 
 function reason(view, doc) {
   if (!doc.review) return callout("good", "This one is settled. You can still change its label.");
+  if (doc.status === "failed") {
+    return callout(
+      "warn",
+      h("strong", "Failed. "),
+      "Open it to retry or delete it, or dismiss it.",
+    );
+  }
   const [title, explanation] = REVIEW_REASONS[doc.review];
   const adding =
     doc.review === "no_route" &&
@@ -117,15 +125,12 @@ export async function review(view) {
     const listen = (keys) =>
       onKeys(AbortSignal.any([signal, shortcuts.signal]), { b: back, ...keys });
     note(view.href("review", { id: doc?.id }));
-    fill(
-      lead,
-      left ? `${count(left, "document")} waiting` : "All done.",
-    );
+    fill(lead, left ? `${count(left, "document")} waiting` : "All done.");
     if (!doc) {
       listen({});
       return fill(place, finished(view, labels, left));
     }
-    const viewer = pageViewer(api, doc, { first: coverPage(doc).number });
+    const viewer = pageViewer(api, doc, { first: coverPage(doc)?.number });
     const picker = labelPicker([...labels], { name: "Another or a new label", choose: label });
     const candidates = doc.prediction?.candidates.slice(0, CANDIDATES) ?? [];
     const neighbours = doc.prediction?.neighbours.slice(0, EXAMPLES) ?? [];
@@ -160,7 +165,7 @@ export async function review(view) {
                   keyed("button.candidate", rank + 1, () => label(one.label), candidate(one)),
                 ),
               ),
-            picker,
+            doc.status !== "failed" && picker,
             h(
               ".row.spread",
               keyed("button", "B", back, "Back", { disabled: at === 0 }),
