@@ -20,6 +20,7 @@ from app.front_end import FrontEnd
 from app.gate import Gate
 from app.routers import (
     asking,
+    classes,
     collections,
     console,
     deliveries,
@@ -69,6 +70,7 @@ def create_app(**options: Any) -> FastAPI:
         words,
         groups,
         collections,
+        classes,
         uploads,
         documents,
         files,
