@@ -100,7 +100,8 @@ class Journal:
 
     def __init__(self, redis: Client) -> None:
         self._redis = redis
-        start = redis.pipeline().unlink(JOURNAL).xadd(JOURNAL, {"command": ""})
+        own = f"1-{secrets.randbits(60)}"
+        start = redis.pipeline().unlink(JOURNAL).xadd(JOURNAL, {"command": ""}, own)
         _, self._position, _ = start.expire(JOURNAL, _LEASE_SECONDS).execute()
 
     def take(self) -> Iterator[bytes]:
