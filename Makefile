@@ -12,7 +12,7 @@ serve: $(VENV)/.with-nothing
 	$(BIN)/pagehound serve
 
 test: $(VENV)/.with-test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
 
 check: $(VENV)/.with-lint
 	$(BIN)/ruff check

@@ -118,7 +118,7 @@ def embedded_server_alone(folder: DataFolder) -> Iterator[str]:
             command = folder.server_command(socket)
             server = _Child(
                 "embedded server",
-                partial(subprocess.Popen, command, pass_fds=[lock], process_group=group),
+                lambda: subprocess.Popen(command, pass_fds=[lock], process_group=group),
             )
             server.tend()
             try:

@@ -4,6 +4,7 @@ import numpy as np
 from fastapi import APIRouter
 from pydantic import Field
 
+from app.paging import Paging
 from app.parameters import COLLECTION, Front, Named
 from pagehound.classification.classifier import Classifier
 from pagehound.classification.evaluation import ClassFigures, Confusion, evaluate
@@ -22,6 +23,7 @@ class LabelCount(View):
 
 class LabelList(View):
     labels: list[LabelCount]
+    next_cursor: str | None = Field(examples=[None])
 
 
 class Suspect(View):
@@ -54,17 +56,19 @@ class Evaluation(View):
 
 
 @router.get(COLLECTION + "/labels")
-def list_labels(collection: Named, front: Front) -> LabelList:
+def list_labels(collection: Named, front: Front, paging: Paging) -> LabelList:
     """The labels that people have given, by name."""
     summaries = front.caches.of(collection).catalogue.refresh(collection).documents
     codes = summaries["label"]
     predicted = codes[(codes != 0) & (summaries["flags"][: len(codes)] & Flag.LABELLED.value == 0)]
     counts = dict(zip(*(array.tolist() for array in np.unique_counts(predicted)), strict=True))
+    labels, next_cursor = paging.cut(list(Documents(collection).label_counts().items()))
     return LabelList(
         labels=[
             LabelCount(label=label, labelled=count, predicted=counts.get(label_code(label), 0))
-            for label, count in Documents(collection).label_counts().items()
-        ]
+            for label, count in labels
+        ],
+        next_cursor=next_cursor,
     )
 
 

@@ -1,12 +1,12 @@
 """Collections and their settings."""
 
 from datetime import UTC, datetime
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 from pydantic import Field
 
-from app.parameters import COLLECTION, NAME_PATTERN, Body, Front, Key, Limit, Name, Named, PathName
+from app.paging import Paging
+from app.parameters import COLLECTION, Body, Front, Key, Name, Named, PathName
 from pagehound.service import collections
 from pagehound.service.presenting import counts_of
 from pagehound.service.views import Counts, View
@@ -60,22 +60,11 @@ def _info(collection: Collection) -> CollectionInfo:
 
 
 @router.get("/v1/collections")
-def list_collections(
-    front: Front,
-    key: Key,
-    limit: Limit = 100,
-    cursor: Annotated[str | None, Query(pattern=NAME_PATTERN)] = None,
-) -> CollectionList:
+def list_collections(front: Front, key: Key, paging: Paging) -> CollectionList:
     """By name, as far as the key reaches."""
-    found = [
-        collection
-        for collection in collections.all_collections(front.store)
-        if key.reaches(collection.record.name) and collection.record.name > (cursor or "")
-    ]
-    return CollectionList(
-        collections=[_info(collection) for collection in found[:limit]],
-        next_cursor=found[limit - 1].record.name if found[limit:] else None,
-    )
+    stored = collections.all_collections(front.store)
+    found, next_cursor = paging.cut([one for one in stored if key.reaches(one.record.name)])
+    return CollectionList(collections=list(map(_info, found)), next_cursor=next_cursor)
 
 
 @router.put(COLLECTION)

@@ -153,10 +153,15 @@ def change_document(collection: Named, document: Stored, changes: Changes) -> Do
     return Presenter(collection).documents(records)[0]
 
 
-@router.delete(DOCUMENT, status_code=204, response_class=Response)
-def delete_document(collection: Named, document: Stored) -> None:
-    """Erase it: its file, pages, words, metadata and events. A stack takes its parts with it."""
+@router.delete(DOCUMENT)
+def delete_document(collection: Named, document: Stored) -> Document:
+    """Erase it: its file, pages, words, metadata and events. A stack takes its parts with it.
+
+    The answer shows it for the last time.
+    """
+    view = get_document(collection, document)
     erasure.delete_document(collection, document.number)
+    return view
 
 
 @router.post(DOCUMENT + "/retry")

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Path, Response
 from msgspec.structs import asdict
 from pydantic import Field
 
+from app.paging import Paging
 from app.parameters import NAME_PATTERN, Body, Front, Name
 from pagehound.errors import Conflict
 from pagehound.service.views import View
@@ -39,12 +40,14 @@ class NewKey(KeyInfo):
 
 class KeyList(View):
     keys: list[KeyInfo]
+    next_cursor: str | None = Field(examples=[None])
 
 
 @router.get("")
-def list_keys(front: Front) -> KeyList:
-    """All named keys, without their secrets."""
-    return KeyList(keys=[KeyInfo(**asdict(key)) for key in access_keys.list_keys(front.store)])
+def list_keys(front: Front, paging: Paging) -> KeyList:
+    """The named keys, without their secrets."""
+    found, next_cursor = paging.cut(access_keys.list_keys(front.store))
+    return KeyList(keys=[KeyInfo(**asdict(key)) for key in found], next_cursor=next_cursor)
 
 
 @router.put("/{name}")

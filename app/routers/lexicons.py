@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from app.paging import Paging
 from app.parameters import Front, PathName
 from pagehound.errors import BadInput
 from pagehound.service import lexicons
@@ -24,15 +25,15 @@ class LexiconInfo(View):
 
 class LexiconList(View):
     lexicons: list[LexiconInfo]
+    next_cursor: str | None = Field(examples=[None])
 
 
 @router.get("")
-def list_lexicons(front: Front) -> LexiconList:
-    """All of them, by name."""
-    entries = lexicon_entries(front.store.redis).items()
-    return LexiconList(
-        lexicons=[LexiconInfo(name=name, size=entry.size) for name, entry in entries]
-    )
+def list_lexicons(front: Front, paging: Paging) -> LexiconList:
+    """By name."""
+    entries, next_cursor = paging.cut(list(lexicon_entries(front.store.redis).items()))
+    found = [LexiconInfo(name=name, size=entry.size) for name, entry in entries]
+    return LexiconList(lexicons=found, next_cursor=next_cursor)
 
 
 @router.put("/{name}", openapi_extra={"requestBody": {"required": True, "content": _PLAIN_TEXT}})

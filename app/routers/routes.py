@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from app.paging import Paging
 from app.parameters import (
     COLLECTION,
     NAME_PATTERN,
@@ -90,7 +91,7 @@ class NewRoute(RouteInfo):
 
 class RouteList(View):
     routes: list[RouteInfo]
-    """In the order in which they are tried."""
+    next_cursor: str | None = Field(examples=[None])
 
 
 class RouteOutcome(View):
@@ -115,9 +116,10 @@ def _info(route: rules.Route, key: AccessKey) -> RouteInfo:
 
 
 @router.get("")
-def list_routes(collection: Named, key: Key) -> RouteList:
-    """All of the collection's routes."""
-    return RouteList(routes=[_info(route, key) for route in collection.record.routes])
+def list_routes(collection: Named, key: Key, paging: Paging) -> RouteList:
+    """The collection's routes, in the order in which they are tried."""
+    found, next_cursor = paging.cut(collection.record.routes)
+    return RouteList(routes=[_info(route, key) for route in found], next_cursor=next_cursor)
 
 
 @router.post("/test")

@@ -70,7 +70,7 @@ def _heading_factors(texts: Sequence[str | None]) -> NDArray[np.float32]:
     headings = np.array([_heading(text or "") for text in texts])
     least, most = _HEADING_FACTORS
     factors = np.maximum(most * np.sqrt(np.maximum(1 - headings @ headings.T, 0)), least)
-    known = headings.any(axis=1)
+    known = np.asarray(headings.any(axis=1))
     return np.where(known & known[:, None], factors, 1).astype(np.float32)
 
 

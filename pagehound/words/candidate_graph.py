@@ -57,7 +57,7 @@ class CandidateGraph:
         ]
         frames = np.zeros((len(lattice), len(numbers)))
         entry_frames = np.arange(len(lattice)).repeat(lattice.starts[1:] - lattice.starts[:-1])
-        np.add.at(frames, (entry_frames, entry_labels), lattice.probabilities)
+        np.add.at(frames, (entry_frames, np.array(entry_labels, np.intp)), lattice.probabilities)
         spans = np.empty((_ENDS_PER_START * len(lattice), 2), np.int64)
         unary = np.empty((len(spans), len(numbers)))
         count = 0

@@ -39,7 +39,8 @@ class BitSlicedWords:
         self._depth = 3 * base
 
         counts = np.bincount(np.diff(bounds) - 1)
-        blocks, planes, firsts, sizes = [], [], [], []
+        blocks, planes, sizes = [], [], []
+        firsts: list[int] = []
         first = offset = 0
         for length in counts.nonzero()[0].tolist():
             stop = first + counts[length]

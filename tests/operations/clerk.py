@@ -92,7 +92,7 @@ class Clerk:
     def delete(self):
         if entry := self._recent():
             self.ask("GET", entry.path)
-            self.ask("DELETE", entry.path, expect=[204, 404])
+            self.ask("DELETE", entry.path, expect=[200, 404])
             entry.deleted = True
 
     def query(self):

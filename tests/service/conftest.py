@@ -45,7 +45,7 @@ class Mailroom:
         return self.call("PATCH", f"/documents/{document['id']}", status, json=changes)
 
     def delete(self, document):
-        self.call("DELETE", f"/documents/{document['id']}", 204)
+        self.call("DELETE", f"/documents/{document['id']}")
 
     def again(self, document):
         return self.get(f"/documents/{document['id']}")

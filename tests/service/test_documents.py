@@ -167,6 +167,17 @@ def test_metadata_that_cannot_be_kept_is_refused(archive, text):
     assert archive.send(saved(blank()), metadata=text, status=422)["code"] == "bad_input"
 
 
+def test_metadata_that_would_swamp_the_index_is_refused(archive):
+    stack = saved(*[blank().resize((8, 8))] * 150)
+    for metadata, split in [
+        ({"k" * 300: 1}, "none"),
+        ({"a": [0] * 2001}, "none"),
+        ({"a": [0] * 1500}, "page"),
+    ]:
+        archive.send(stack, metadata=metadata, split=split, status=413)
+    assert archive.get()["counts"]["documents"] == 0
+
+
 def test_several_documents_are_labelled_at_once_or_not_at_all(archive):
     ids = [archive.add(page("invoice", seed))["id"] for seed in range(2)]
     archive.call("PATCH", "/documents", 404, json={"ids": [*ids, "gone"], "label": "invoice"})

@@ -111,7 +111,7 @@ def test_routes_are_tried_in_order_until_one_stops(mailroom):
     mailroom.route("overdue", when={"label": ["invoice"], "text": "overdue"}, stop=True)
     mailroom.route("urgent", when={"metadata": {"days": {"lte": 3}}}, priority=-1)
     mailroom.route("unknown", when={"unknown": True})
-    overdue = page("invoice", text="Payment is overdue")
+    overdue = page("invoice", text="Reference 123456 overdue")
 
     dry_run = mailroom.ask("/routes/test", overdue)
     assert [route["name"] for route in dry_run["routes"]] == ["overdue"]
@@ -153,9 +153,49 @@ def test_a_document_that_no_route_takes_waits_until_one_does(archive):
     assert len(archive.events("invoice")) == 1
 
 
+def test_a_new_class_is_routed_once_its_route_exists(archive):
+    archive.teach("invoice", "claim")
+    archive.route("claim", when={"label": "claim"})
+    document = archive.patch(archive.add(page("order")), label="order")
+    assert document["review"] == "no_route"
+    archive.route("order", when={"label": "order"})
+    archive.call("POST", "/documents/retry", 202)
+    assert archive.service.settle(archive.name)["review"] == 0
+    assert [event["type"] for event in archive.events("order")] == ["document.labelled"]
+
+
+def test_moving_the_threshold_sends_nothing_twice(archive):
+    archive.teach("invoice", "claim")
+    archive.route("all")
+    archive.add(page("invoice"))
+    assert [archive.configure(min_confidence=limit)["review"] for limit in (1, 0.9)] == [1, 0]
+    assert len(archive.events("all")) == 1
+
+
+def test_a_removed_label_is_withdrawn_and_the_document_routed_afresh(archive):
+    archive.teach("invoice", "claim")
+    for label in ("invoice", "claim"):
+        archive.route(label, when={"label": label})
+    archive.patch(archive.patch(archive.add(page("invoice")), label="claim"), label=None)
+    example = archive.add(page("invoice", 1), label="claim")
+    archive.patch(example, label=None)
+    archive.service.settle(archive.name)
+    withdrawal = archive.events("claim")[1]["data"]
+    assert (withdrawal["previous_label"], withdrawal["document"]["label"]) == ("claim", None)
+    assert example["id"] in [e["data"]["document"]["id"] for e in archive.events("invoice")]
+
+
+def test_routes_of_equal_priority_keep_the_order_of_their_creation(archive):
+    for name, priority in (("a", 5), ("b", 0), ("a", 0)):
+        archive.route(name, priority=priority)
+    first = archive.get("/routes", limit=1)
+    rest = archive.get("/routes", cursor=first["next_cursor"])
+    assert [route["name"] for route in first["routes"] + rest["routes"]] == ["a", "b"]
+
+
 def test_a_failed_document_is_an_event(archive):
     archive.route("failures", when={"failed": True})
-    archive.send(b"not a scan", saved(page("invoice")))
+    archive.send(b"not a scan", b"not a scan", saved(page("invoice")))
     assert [event["type"] for event in archive.events("failures")] == ["document.failed"]
 
 

@@ -34,12 +34,14 @@ def test_a_stack_is_cut_classified_and_routed_by_part(archive):
 def test_a_wrong_cut_is_corrected_and_the_rest_kept(archive):
     stack = archive.add(page("invoice"), page("claim"), page("order"), split="page")
     first, second, third = stack["parts"]
-    archive.patch(second, label="claim")
+    archive.patch(second, metadata={"a": 1})
+    archive.patch(third, label="claim", metadata={"b": 2})
     assert "once, in order" in cut(archive, stack, (1, 1), (3, 3), status=422)["detail"]
     cut(archive, first, (1, 1), status=409)
 
     kept, joined = cut(archive, stack, (1, 1), (2, 3))["parts"]
     assert (kept["id"], joined["status"], joined["label"]) == (first["id"], "ready", "claim")
+    assert joined["metadata"] == {"a": 1, "b": 2}
     archive.get(f"/documents/{third['id']}", 404)
     hit = archive.ask("/similar", page("order"))["hits"][0]
     assert (hit["document_id"], hit["page"]) == (joined["id"], 2)
@@ -47,8 +49,12 @@ def test_a_wrong_cut_is_corrected_and_the_rest_kept(archive):
 
 
 def test_a_document_that_was_not_split_can_be_cut(archive):
-    document = archive.add(page("invoice"), page("claim"))
-    assert spans(cut(archive, document, (1, 1), (2, 2))["parts"]) == [(1, 1), (2, 2)]
+    document = archive.add(page("invoice"), page("claim"), label="invoice")
+    parts = cut(archive, document, (1, 1), (2, 2))["parts"]
+    assert (spans(parts), [part["label"] for part in parts]) == (
+        [(1, 1), (2, 2)],
+        ["invoice", None],
+    )
     assert archive.get()["counts"]["pages"] == 2
 
 
