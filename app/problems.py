@@ -48,15 +48,14 @@ class Problem(BaseModel):
     )
 
 
+_CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    statuses: {
-        "description": description,
-        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
-    }
-    for statuses, description in (
-        ("4XX", "The request is refused. After a 429, wait for `Retry-After`."),
-        (503, "The store cannot be reached. Wait for `Retry-After`."),
-    )
+    400: {
+        "description": "Malformed. Plain text if it is not HTTP, or its address is over 64 KB.",
+        "content": {**_CONTENT, "text/plain": {}},
+    },
+    "4XX": {"description": "Refused. After a 429, wait for `Retry-After`.", "content": _CONTENT},
+    503: {"description": "The store is away. Wait for `Retry-After`.", "content": _CONTENT},
 }
 
 

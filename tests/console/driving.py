@@ -20,7 +20,8 @@ _HAND_OVER = """([type, name, data]) => {
 
 def encoded(picture, file_format="PNG", **options):
     file = io.BytesIO()
-    picture.save(file, file_format, **options)
+    # Pillow leaves one format's options on an image, where they break the next.
+    picture.copy().save(file, file_format, **options)
     return file.getvalue()
 
 
@@ -31,7 +32,9 @@ def scan(kind, copy=0):
 
 
 def stack_of(*pictures):
-    return encoded(pictures[0], "TIFF", save_all=True, append_images=pictures[1:])
+    return encoded(
+        pictures[0], "TIFF", save_all=True, append_images=[p.copy() for p in pictures[1:]]
+    )
 
 
 class Console:
