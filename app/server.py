@@ -1,6 +1,7 @@
 """The FastAPI application, and running it."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -107,6 +108,8 @@ def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool)
                 faults.append(error)
                 server.should_exit = True
                 return
+        # What is loaded by now stays, and scanning it for garbage would stall a request.
+        gc.freeze()
         log.info("The front end is ready")
         while True:
             await asyncio.sleep(_CATCH_UP_SECONDS)
@@ -127,6 +130,7 @@ def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool)
         log_config=None,
         access_log=False,
         server_header=False,
+        proxy_headers=False,
         ws="none",
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,

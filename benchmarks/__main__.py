@@ -2,9 +2,12 @@
 
 import argparse
 import importlib
+import os
 import subprocess
 import sys
 from pathlib import Path
+
+from pagehound.threads import ONE_THREAD
 
 names = sorted(
     path.stem
@@ -20,6 +23,9 @@ if __name__ == "__main__":
     if unknown := set(arguments.names) - set(names):
         parser.error(f"no benchmark is called {', '.join(sorted(unknown))}")
     if len(arguments.names) == 1:
+        # The service runs its libraries on one thread. A peer that is timed keeps its defaults.
+        if arguments.names[0] not in ("pipeline_speed", "reading_speed"):
+            os.environ.update(ONE_THREAD)
         importlib.import_module(f"benchmarks.{arguments.names[0]}").run(arguments.data)
     else:
         for name in arguments.names or names:

@@ -1,12 +1,12 @@
 """Searching for words, and recognising an image of one."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Query, Request
-from pydantic import Field
+from fastapi import APIRouter, Form, Query, Request
+from pydantic import BaseModel, Field
 
 from app.front_end import FrontEnd
 from app.parameters import COLLECTION, Filter, Front, Limit, Named, OneFile, as_source, audit
@@ -67,20 +67,22 @@ class Recognition(View):
     diverse_solutions: list[str] = Field(examples=[["invoice", "lnvoice"]])
 
 
-@dataclass
-class SearchOptions:
+class SearchOptions(BaseModel):
+    """A model and not a dependency, which would cost a turn through the thread pool."""
+
     limit: Limit = 20
     min_score: Annotated[
-        float | None, Query(ge=0, le=1, description="The default keeps junk out; 0 shows all.")
+        float | None, Field(ge=0, le=1, description="The default keeps junk out; 0 shows all.")
     ] = None
     filter: Filter = None
     match: Annotated[
-        Match, Query(description="`lexicon`: reduced lexicons alone. `exact`: best readings alone.")
+        Match, Field(description="`lexicon`: reduced lexicons alone. `exact`: best readings alone.")
     ] = "auto"
-    cursor: Annotated[str | None, Query(max_length=200)] = None
+    cursor: Annotated[str | None, Field(max_length=200)] = None
 
 
-Options = Annotated[SearchOptions, Depends()]
+class TextSearch(SearchOptions):
+    q: str = Field(description='Words, "a phrase" or prefix*.', examples=["invoice"])
 
 
 @router.get(COLLECTION + "/search")
@@ -88,17 +90,20 @@ def search_text(
     collection: Named,
     front: Front,
     request: Request,
-    q: Annotated[str, Query(description='Words, "a phrase" or prefix*.', examples=["invoice"])],
-    options: Options,
+    options: Annotated[TextSearch, Query()],
 ) -> WordHits:
     """Find typed words, also where they were misread. Whole, exact matches come first."""
-    search = partial(front.caches.of(collection).words.search, q)
+    search = partial(front.caches.of(collection).words.search, options.q)
     return _answer(collection, front, request, search, options)
 
 
 @router.post(COLLECTION + "/search")
 def search_image(
-    collection: Named, front: Front, request: Request, file: OneFile, options: Options
+    collection: Named,
+    front: Front,
+    request: Request,
+    file: OneFile,
+    options: Annotated[SearchOptions, Query()],
 ) -> WordHits:
     """Find the word that an image shows."""
     with as_source(file) as source:

@@ -21,6 +21,7 @@ from pagehound.layout.distances import hamming_distances, lower_bound_distances
 from pagehound.layout.embedding import Embedding, binarise
 from pagehound.layout.ranking import Distance, Neighbours, merge, nearest_first
 from pagehound.layout.scan import scan_stretches
+from pagehound.memory import release_freed_memory
 
 SHORTLIST = 3000
 _FEW_ROWS = 10_000
@@ -176,6 +177,8 @@ class CodeIndex:
                 if block not in self._written:
                     self._table.arrange(start, rows, codes)
                     self._sorted[block] = Clusters(clusters.centres, start + clusters.bounds)
+            del rows, codes, order
+            release_freed_memory()
 
 
 def warm(bits: int = 256) -> None:

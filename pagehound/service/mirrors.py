@@ -1,7 +1,7 @@
 """Copies of a collection's tables in this process, which catch up before every answer."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,18 +28,25 @@ class Mirror:
     def __getitem__(self, field: str) -> NDArray[Any]:
         return self._views[field]
 
+    def reserve(self, length: int) -> None:
+        """Zeros that are never written cost address space, not memory."""
+        for field, view in self._views.items():
+            if length > len(self._buffers[field]):
+                grown = np.zeros(2 * length, view.dtype)
+                np.copyto(grown[: len(view)], view, where=view != 0)
+                self._buffers[field] = grown
+
     def put(self, first: int, entries: NDArray[Any]) -> None:
         stop = first + len(entries)
-        for field, view in self._views.items():
-            if stop > len(self._buffers[field]):
-                # Zeros that are never written cost address space, not memory.
-                self._buffers[field] = np.zeros(2 * stop, view.dtype)
-                self._buffers[field][: len(view)] = view
-            self._buffers[field][first:stop] = entries[field]
+        self.reserve(stop)
+        for field, buffer in self._buffers.items():
+            old, new = buffer[first:stop], entries[field]
+            np.copyto(old, new, where=old != new)
         length = max(stop, *map(len, self._views.values()))
         self._views = {field: buffer[:length] for field, buffer in self._buffers.items()}
 
-    def load(self, column: Column, spans: Iterable[range]) -> None:
+    def load(self, column: Column, spans: Sequence[range]) -> None:
+        self.reserve(spans[-1].stop if spans else 0)
         for span in spans:
             self.put(span.start, column.read(span))
 

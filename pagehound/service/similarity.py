@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from pagehound.layout.exact import FloatIndex
 from pagehound.layout.index import CodeIndex
 from pagehound.layout.ranking import Distance, Neighbours
-from pagehound.service.mirrors import Mirror, stale_spans
+from pagehound.memory import release_freed_memory
+from pagehound.service.mirrors import LOAD_ROWS, Mirror, stale_spans
 from pagehound.store.codes import Codes
 from pagehound.store.collection import Collection
 from pagehound.store.columns import runs
@@ -30,7 +31,9 @@ class _Edition:
     def catch_up(self, collection: Collection) -> None:
         position, stale = stale_spans(collection, self._position)
         if self._position is None and isinstance(self.index, CodeIndex):
-            self.index.reserve(*collection.counters("rows"))
+            (length,) = collection.counters("rows")
+            self.index.reserve(length)
+            self.rows.reserve(length)
         for span in stale["owners"]:
             owners = Pages(collection).owners.read(span)
             if isinstance(self.index, FloatIndex):
@@ -45,6 +48,8 @@ class _Edition:
             # Only now may a search that is under way see these rows.
             self.rows.put(span.start, owners)
         self._position = position
+        if sum(map(len, stale["owners"])) >= LOAD_ROWS:
+            release_freed_memory()
 
 
 class Similarity:

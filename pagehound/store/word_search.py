@@ -1,6 +1,5 @@
 """Word search over one collection: its postings in Redis, inverted in this process's memory."""
 
-import ctypes
 from collections.abc import Iterable
 from heapq import merge
 from threading import Lock
@@ -9,6 +8,7 @@ from weakref import WeakSet
 import numpy as np
 from numpy.typing import NDArray
 
+from pagehound.memory import release_freed_memory
 from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
 from pagehound.words.matching import find
@@ -47,7 +47,7 @@ class WordSearch:
                 self._change = change
             built = sum(len(s) for s, _ in self._scopes if s not in before)
             if built > SEGMENT_ENTRIES // 16:
-                _release_free_memory()
+                release_freed_memory()
 
     def search(
         self,
@@ -122,9 +122,3 @@ class WordSearch:
             else:
                 kept.append(scope)
         return [*kept, *build_segments(merge(fresh, self._store.terms(sorted(rows))))]
-
-
-def _release_free_memory() -> None:
-    """glibc would keep the holes that a large build leaves, which come to half of the index."""
-    if release := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        release(0)
