@@ -37,6 +37,7 @@ from app.routers import (
 )
 from pagehound import __version__
 from pagehound.errors import PagehoundError, Unavailable
+from pagehound.memory import release_freed_memory, use_one_heap
 from pagehound.settings import Settings
 from pagehound.store.queues import Queues, open_queues
 from pagehound.store.store import Store
@@ -90,6 +91,7 @@ def create_app(**options: Any) -> FastAPI:
 
 def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool) -> None:
     """Until SIGTERM or SIGINT, after which the requests in hand are answered."""
+    use_one_heap()
     front_end = FrontEnd(Store(settings))
     front_end.store.check()
     faults: list[PagehoundError] = []
@@ -109,7 +111,9 @@ def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool)
                 server.should_exit = True
                 return
         # What is loaded by now stays, and scanning it for garbage would stall a request.
+        gc.collect()
         gc.freeze()
+        release_freed_memory()
         log.info("The front end is ready")
         while True:
             await asyncio.sleep(_CATCH_UP_SECONDS)

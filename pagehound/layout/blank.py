@@ -50,8 +50,12 @@ def _marks(shading: Shading) -> Pixels:
     large[0] = False  # the background
     outline = ((corner < _EDGE) | (corner + size > np.subtract(ink.shape[::-1], _EDGE))).any(axis=1)
     # Content may run off the page too, so what reaches inside the margins is kept.
-    marks: Pixels = (large & ~outline).view(np.uint8).take(labels)
-    _inside_margins(marks)[:] = large.take(_inside_margins(labels))
+    marks = np.zeros(ink.shape, np.uint8)
+    _inside_margins(marks)[:] = 1
+    at = np.flatnonzero(ink)
+    inside, owners = marks.take(at), labels.take(at)
+    marks[:] = 0
+    marks.put(at, large[owners] & (inside | ~outline[owners]))
     return marks
 
 

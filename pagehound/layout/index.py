@@ -28,7 +28,7 @@ _FEW_ROWS = 10_000
 _FEW_SHARE = 0.01  # below it, fetching each allowed code is faster than a scan
 _MOST_SHARE = 0.5
 _EVERY_TURN = 250_000  # rows; up to here all four turns are searched, whatever the compass says
-_SCANNED_SHARE = 0.035  # of the sorted codes
+_SCANNED_SHARE = 0.03  # of the sorted codes
 _MASK_SAMPLE = 2048
 
 

@@ -1,5 +1,6 @@
 """Copies of a collection's tables in this process, which catch up before every answer."""
 
+import mmap
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -12,8 +13,7 @@ from pagehound.store.columns import CHUNK, Column, batches
 from pagehound.store.documents import SUMMARY, Documents
 from pagehound.store.pages import OWNER, Pages
 
-LOAD_ROWS = 25 * CHUNK
-
+_LOAD_ROWS = 5 * CHUNK
 _NEAR = 64
 """Changes this close together are fetched as one."""
 
@@ -32,7 +32,9 @@ class Mirror:
         """Zeros that are never written cost address space, not memory."""
         for field, view in self._views.items():
             if length > len(self._buffers[field]):
-                grown = np.zeros(2 * length, view.dtype)
+                # NumPy's own zeros would come from the heap, or in huge pages.
+                space = mmap.mmap(-1, 2 * length * view.itemsize, flags=mmap.MAP_PRIVATE)
+                grown = np.frombuffer(space, view.dtype)
                 np.copyto(grown[: len(view)], view, where=view != 0)
                 self._buffers[field] = grown
 
@@ -67,7 +69,7 @@ def stale_spans(
                 merged[-1] = range(merged[-1].start, max(merged[-1].stop, span.stop))
             else:
                 merged.append(span)
-        stale[table] = [batch for span in merged for batch in batches(span, LOAD_ROWS)]
+        stale[table] = [batch for span in merged for batch in batches(span, _LOAD_ROWS)]
     return position, stale
 
 

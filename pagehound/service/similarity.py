@@ -9,13 +9,15 @@ from pagehound.layout.exact import FloatIndex
 from pagehound.layout.index import CodeIndex
 from pagehound.layout.ranking import Distance, Neighbours
 from pagehound.memory import release_freed_memory
-from pagehound.service.mirrors import LOAD_ROWS, Mirror, stale_spans
+from pagehound.service.mirrors import Mirror, stale_spans
 from pagehound.store.codes import Codes
 from pagehound.store.collection import Collection
 from pagehound.store.columns import runs
 from pagehound.store.descriptors import Descriptors
 from pagehound.store.pages import OWNER, Pages
 from pagehound.store.transaction import Stale
+
+_LARGE_LOAD_ROWS = 100_000
 
 
 class _Edition:
@@ -48,7 +50,7 @@ class _Edition:
             # Only now may a search that is under way see these rows.
             self.rows.put(span.start, owners)
         self._position = position
-        if sum(map(len, stale["owners"])) >= LOAD_ROWS:
+        if sum(map(len, stale["owners"])) >= _LARGE_LOAD_ROWS:
             release_freed_memory()
 
 
