@@ -1,9 +1,10 @@
 """What a front end holds for as long as it runs."""
 
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from pagehound.errors import NotFound
+from pagehound.service import decoding
 from pagehound.service.caches import Caches
 from pagehound.service.collections import all_collections
 from pagehound.service.sandbox import Sandbox
@@ -18,19 +19,20 @@ class FrontEnd:
         settings = store.settings
         sandbox = partial(Sandbox, settings.query_processes, seconds=settings.page_seconds)
         self.store = store
-        self.caches = Caches(store)
         self.asking = sandbox(partial(warm_asking, settings.model_dir))
         """For queries' files."""
         self.files = sandbox(warm_files, niceness=_FILES_NICENESS)
         """For checking uploads and drawing pages, which queries must not wait behind."""
+        alphabet = partial(self.files.call, decoding.alphabet, settings.model_dir)
+        self.caches = Caches(store, cache(alphabet))
         self.ready = False
 
     def warm(self) -> None:
         """Start the decoders, compile the kernels and load the indexes."""
-        self.asking.start(meanwhile=partial(self.files.start, meanwhile=self._load_indexes))
+        self.asking.start(meanwhile=self._load_indexes)
 
     def _load_indexes(self) -> None:
-        warm_searching()
+        self.files.start(meanwhile=warm_searching)
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -38,10 +40,10 @@ class FrontEnd:
         self.caches.prune()
         for collection in all_collections(self.store):
             with suppress(NotFound):
-                cache = self.caches.of(collection)
-                cache.catalogue.refresh(collection)
-                cache.similarity.refresh(collection)
-                cache.words.refresh()
+                held = self.caches.of(collection)
+                held.catalogue.refresh(collection)
+                held.similarity.refresh(collection)
+                held.words.refresh()
 
     def close(self) -> None:
         self.asking.close()

@@ -10,7 +10,7 @@ from typing import IO, cast
 import imagecodecs
 import numpy as np
 from PIL.ExifTags import Base as Tag
-from PIL.TiffImagePlugin import TiffImageFile
+from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from pagehound.errors import TooLarge, UnreadablePage
 from pagehound.imaging import signatures
@@ -68,20 +68,21 @@ class TiffFile(PageFile):
 
     def _load(self, index: int) -> Page:
         with self._starting_at(index) as file, failing_as(UnreadablePage, BAD_PAGE):
-            image = TiffImageFile(file)
-            tags = image.tag_v2
+            tags = _first_directory(file)
             size = tags[Tag.ImageWidth], tags[Tag.ImageLength]
             unit = 2.54 if tags.get(Tag.ResolutionUnit) == _PER_CENTIMETRE else 1
             across = float(tags.get(Tag.XResolution, 0)) * unit
             down = float(tags.get(Tag.YResolution, 0)) * unit
             orientation = Orientation.from_exif(tags.get(Tag.Orientation))
             white_is_zero = tags.get(Tag.PhotometricInterpretation, 0) == _WHITE_IS_ZERO
+            # A scan needs only its tags, and Pillow takes much longer to set a page up.
+            image = None if _is_bilevel(tags) else TiffImageFile(file)
         try:
             frame = frame_of(size, (across, down), orientation)
         except TooLarge as cause:
             raise UnreadablePage(str(cause)) from cause
 
-        if image.mode == "1":
+        if image is None:
             bits = kept_if_small(size, lambda: self._decode_bits(index, white_is_zero))
             return RasterPage(lambda reduction, colour: bits(), size, orientation, frame)
 
@@ -108,6 +109,20 @@ class TiffFile(PageFile):
             image.info.pop("xmp", None)  # an orientation in it would turn the page unannounced
             image.load()
         return image
+
+
+def _first_directory(file: IO[bytes]) -> ImageFileDirectory_v2:
+    header = file.read(16)
+    tags = ImageFileDirectory_v2(header if b"+" in header[2:4] else header[:8])
+    file.seek(tags.next)
+    tags.load(file)
+    file.seek(0)
+    return tags
+
+
+def _is_bilevel(tags: ImageFileDirectory_v2) -> bool:
+    samples = tags.get(Tag.BitsPerSample, (1,)), tags.get(Tag.SamplesPerPixel, 1)
+    return samples == ((1,), 1) and tags.get(Tag.PhotometricInterpretation, 0) in (0, 1)
 
 
 def _point_at(copy: _PrivateCopy, position: int) -> IO[bytes]:

@@ -53,9 +53,9 @@ def _marks(shading: Shading) -> Pixels:
     marks = np.zeros(ink.shape, np.uint8)
     _inside_margins(marks)[:] = 1
     at = np.flatnonzero(ink)
-    inside, owners = marks.take(at), labels.take(at)
+    inside, owners = marks.take(at), labels.take(at).astype(np.intp)
     marks[:] = 0
-    marks.put(at, large[owners] & (inside | ~outline[owners]))
+    marks.put(at, large[owners] & (inside | ~np.take(outline, owners)))
     return marks
 
 

@@ -1,6 +1,7 @@
 """What one process keeps in memory about each collection. All of it follows from the store."""
 
 import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,16 +18,19 @@ if TYPE_CHECKING:
     from pagehound.service.similarity import Similarity
     from pagehound.store.word_search import WordSearch
 
+Alphabet = Callable[[], frozenset[str]]
+"""Gives the characters that the recogniser can read, for a process that searches."""
+
 
 class CollectionCache:
     """The two indexes are imported and built on first use, since workers never search."""
 
-    def __init__(self, collection: Collection) -> None:
+    def __init__(self, collection: Collection, alphabet: Alphabet) -> None:
         record = collection.record
         if (record.descriptor_version, record.recogniser_version) != VERSIONS:
             raise Misconfigured(f"`{record.name}` was made by a later Pagehound. Upgrade this one.")
         self._words = WordStore(collection.redis, collection.prefix)
-        self._model_folder = collection.store.settings.model_dir
+        self._alphabet = alphabet
         self.catalogue = Catalogue()
         self.teacher = Teacher(self.catalogue)
         self.filters = FilterCache(self.catalogue)
@@ -40,14 +44,13 @@ class CollectionCache:
     @cached_property
     def words(self) -> "WordSearch":
         from pagehound.store.word_search import WordSearch
-        from pagehound.words.alphabet import readable_characters
 
-        return WordSearch(self._words, readable_characters(self._model_folder))
+        return WordSearch(self._words, self._alphabet())
 
 
 class Caches:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, alphabet: Alphabet = frozenset) -> None:
+        self._store, self._alphabet = store, alphabet
         self._caches: dict[tuple[str, bytes | None], CollectionCache] = {}
         self._lock = threading.Lock()
 
@@ -57,7 +60,7 @@ class Caches:
             return cache
         self.prune()
         with self._lock:
-            return self._caches.setdefault(key, CollectionCache(collection))
+            return self._caches.setdefault(key, CollectionCache(collection, self._alphabet))
 
     def prune(self) -> None:
         """Let go of collections that were deleted, or replaced by a restore."""

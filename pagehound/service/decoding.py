@@ -49,6 +49,13 @@ def reader(model_folder: Path | None) -> "Reader":
     return Reader(model_folder)
 
 
+def alphabet(model_folder: Path | None) -> frozenset[str]:
+    """Asked of a sandbox, so that a front end need not hold the libraries that open a model."""
+    from pagehound.words.alphabet import readable_characters
+
+    return readable_characters(model_folder)
+
+
 def check_page_number(page: int, count: int) -> None:
     if page > count:
         raise BadInput(f"The file has {count} page{'s' * (count > 1)}, so there is no page {page}.")
