@@ -32,6 +32,16 @@ def test_a_stale_transaction_writes_nothing(redis):
     assert not redis.exists("written")
 
 
+def test_an_attempt_that_finds_its_reads_stale_starts_over(redis):
+    def attempt(transaction):
+        transaction.do("INCR", "written")
+        if redis.incr("attempts") == 1:
+            raise Stale
+
+    transact(redis, attempt)
+    assert redis.mget("attempts", "written") == [b"2", b"1"]
+
+
 def test_a_column_spans_chunks_and_reads_gaps_as_zeros(redis):
     column, values = Column(redis, "column", "<u4"), np.arange(1, CHUNK + 7, dtype="<u4")
     transact(redis, lambda transaction: column.stage(transaction, CHUNK - 3, values))
