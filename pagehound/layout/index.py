@@ -121,12 +121,18 @@ class CodeIndex:
             rows = table.rows_at(places)
             places = places[allowed.take(rows, mode="clip") & (rows < len(allowed))]
         if len(places) < length // 4:
-            whole = self._unsorted_stretches()
-            clusters = self._clusters_nearest_first(projection, query)
+            homes, clusters = self._clusters_nearest_first(projection, query)
+            whole = np.concatenate([self._unsorted_stretches(), homes])
             # The fewer rows are allowed, the farther off their nearest lie.
             enough = _SCANNED_SHARE * math.sqrt(share) * len(self._sorted) * self._block_rows
             places = scan_stretches(
-                table, allowed, query, whole, clusters, enough=round(enough), length=length
+                table,
+                allowed,
+                query,
+                whole,
+                clusters,
+                enough=round(enough),
+                length=length,
             )
         return table.rows_at(places), table.codes.take(places, axis=0)
 
@@ -137,9 +143,10 @@ class CodeIndex:
 
     def _clusters_nearest_first(
         self, projection: NDArray[np.float32], query: NDArray[np.uint8]
-    ) -> NDArray[np.int64]:
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The bounds of those in which a copy of the page would be, and of the others."""
         if not self._sorted:
-            return np.empty((0, 2), np.int64)
+            return np.empty((0, 2), np.int64), np.empty((0, 2), np.int64)
         blocks = [self._sorted[block] for block in sorted(self._sorted)]
         centres = np.concatenate([clusters.centres for clusters in blocks])
         bounds = np.concatenate([clusters.bounds for clusters in blocks])
@@ -149,7 +156,8 @@ class CodeIndex:
         for clusters in blocks:
             distances[first + clusters.homes(query)] = -1
             first += len(clusters.centres)
-        return bounds.take(np.argsort(distances), axis=0)
+        ordered, homes = bounds.take(np.argsort(distances), axis=0), np.count_nonzero(distances < 0)
+        return ordered[:homes], ordered[homes:]
 
     def _unsorted_block(self) -> int | None:
         if len(self._table) < self._sort_from:
