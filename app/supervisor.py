@@ -57,10 +57,11 @@ class _Child:
 
 def supervise(settings: Settings, when_started: Callable[[], None]) -> None:
     """Run everything until SIGTERM or SIGINT. `when_started` gets a thread of its own."""
-    stopping = threading.Event()
+    # Not an Event: a handler that sets one deadlocks if it interrupts the wait for it.
+    stop_signals: list[int] = []
     for signal_number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if signal.getsignal(signal_number) != signal.SIG_IGN or signal_number != signal.SIGHUP:
-            signal.signal(signal_number, lambda *_: stopping.set())
+            signal.signal(signal_number, lambda number, _: stop_signals.append(number))
     folder = DataFolder(settings.data_dir)
     with ExitStack() as stack:
         lock = stack.enter_context(folder.locked())
@@ -102,10 +103,10 @@ def supervise(settings: Settings, when_started: Callable[[], None]) -> None:
         stack.callback(_stop, store)
         stack.callback(_stop, roles)
         threading.Thread(target=when_started, daemon=True).start()
-        while not stopping.is_set():
+        while not stop_signals:
             for child in (reaper, *store, *roles):
                 child.tend()
-            stopping.wait(0.05)
+            time.sleep(0.05)
         log.info("Stopping")
 
 
