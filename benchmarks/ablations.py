@@ -9,10 +9,10 @@ import numpy as np
 from benchmarks.recognition import nearest_word
 from benchmarks.report import table
 from benchmarks.word_sets import LARGE, crops, heading, labels, picture
-from pagehound.words.recognition import RECOGNITION, best_words
-from pagehound.words.reduction import partial_reduction, reduce_lexicon, reduce_page
-from pagehound.words.retrieval import RETRIEVAL_SIZE, retrieval_rank
-from pagehound.words.word_model import WordModel
+from pagehound.words.reduction.iterative import partial_reduction, reduce_lexicon, reduce_page
+from pagehound.words.reduction.recognition import RECOGNITION, best_words
+from pagehound.words.reduction.retrieval import RETRIEVAL_SIZE, retrieval_rank
+from pagehound.words.reduction.word_model import WordModel
 
 RECOGNITION_CASES = [
     ("iiit5k", 1000),

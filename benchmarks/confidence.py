@@ -9,11 +9,11 @@ from scipy.special import expit, log_softmax
 
 from benchmarks.report import table
 from benchmarks.word_sets import TITLES, crops, labels, large_words, readings
-from pagehound.words import confidence
 from pagehound.words.folding import fold
-from pagehound.words.lexicon import Lexicon
-from pagehound.words.recognition import RECOGNITION, best_words, recognize
-from pagehound.words.word_model import WordModel
+from pagehound.words.reduction import confidence
+from pagehound.words.reduction.lexicon import Lexicon
+from pagehound.words.reduction.recognition import RECOGNITION, best_words, recognize
+from pagehound.words.reduction.word_model import WordModel
 
 TUNING = "icdar2015-train"
 

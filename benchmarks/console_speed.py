@@ -14,8 +14,8 @@ from pagehound.service.grouping import SLICE
 from pagehound.store.columns import batches
 from pagehound.store.descriptors import Descriptors
 from pagehound.store.word_store import WordStore
-from pagehound.words.packing import pack_page
-from pagehound.words.page_terms import PageTerms
+from pagehound.words.packing.pages import pack_page
+from pagehound.words.packing.terms import PageTerms
 from tests.console.chromium import chromium
 from tests.console.driving import Console
 from tests.layout.drawing import descriptors

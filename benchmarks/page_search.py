@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks import peers, searching
 from benchmarks.report import plot, table
-from pagehound.words.calibration import DEFAULT_MIN_SCORE
 from pagehound.words.folding import fold
+from pagehound.words.search.calibration import DEFAULT_MIN_SCORE
 
 PEERS = {"RapidOCR + fuzzy": "rapidocr_words", "Tesseract + fuzzy": "tesseract_words"}
 

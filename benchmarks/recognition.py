@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.report import table
 from benchmarks.word_sets import LARGE, crops, heading, picture
 from pagehound.words.folding import fold
-from pagehound.words.recognition import recognize
+from pagehound.words.reduction.recognition import recognize
 
 # The set, the lexicon's size, the poster's accuracy and the target.
 CASES = [

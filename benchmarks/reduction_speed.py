@@ -7,12 +7,12 @@ import numpy as np
 from benchmarks.report import table
 from benchmarks.word_sets import large_words, picture, readings
 from pagehound.imaging.files import open_pages
-from pagehound.words.edit_distance import group_edit_distances
-from pagehound.words.lexicon import Lexicon
 from pagehound.words.reader import Reader
-from pagehound.words.recognition import RECOGNITION, recognize
-from pagehound.words.reduction import reduce_page
-from pagehound.words.word_model import WordModel
+from pagehound.words.reduction.edit_distance import group_edit_distances
+from pagehound.words.reduction.iterative import reduce_page
+from pagehound.words.reduction.lexicon import Lexicon
+from pagehound.words.reduction.recognition import RECOGNITION, recognize
+from pagehound.words.reduction.word_model import WordModel
 
 
 def milliseconds(function, cases):

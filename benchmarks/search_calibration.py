@@ -1,4 +1,4 @@
-"""Fit the weights in pagehound/words/calibration.py, on the tuning sets alone."""
+"""Fit the weights in pagehound/words/search/calibration.py, on the tuning sets alone."""
 
 import json
 from collections import defaultdict
@@ -8,11 +8,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from benchmarks import searching, word_sets
-from pagehound.words import calibration, inexact
-from pagehound.words.literal import ORDER_SHIFT, PLACE
-from pagehound.words.literal_ranking import Matches
-from pagehound.words.query import phrase_of
-from pagehound.words.rescoring import weigh
+from pagehound.words.search import calibration, inexact
+from pagehound.words.search.literal import ORDER_SHIFT, PLACE
+from pagehound.words.search.literal_ranking import Matches
+from pagehound.words.search.query import phrase_of
+from pagehound.words.search.rescoring import weigh
 
 CROPS = "icdar2015-train"
 CANDIDATES = 30

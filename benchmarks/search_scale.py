@@ -17,7 +17,7 @@ from benchmarks.synthetic_text import stored_pages
 from pagehound.store.word_search import WordSearch
 from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
-from pagehound.words.matching import warm
+from pagehound.words.search.matching import warm
 from tests.serving import serve
 
 WORDS = int(os.environ.get("SEARCH_SCALE_WORDS", 10_000_000))

@@ -9,13 +9,13 @@ from rapidfuzz.distance import Levenshtein
 
 from pagehound.imaging.files import open_pages
 from pagehound.words.folding import fold
-from pagehound.words.matching import find
-from pagehound.words.packing import PackedPage, pack_page
-from pagehound.words.page_terms import PageTerms
-from pagehound.words.query import parse_query
+from pagehound.words.packing.pages import PackedPage, pack_page
+from pagehound.words.packing.terms import PageTerms
 from pagehound.words.reader import Reader
-from pagehound.words.reduction import reduce_page
-from pagehound.words.segment import build_segments
+from pagehound.words.reduction.iterative import reduce_page
+from pagehound.words.search.matching import find
+from pagehound.words.search.query import parse_query
+from pagehound.words.search.segment import build_segments
 
 DEPTH = 100
 TUNING, REPORTING = slice(99), slice(99, None)

@@ -20,7 +20,7 @@ from PIL import Image
 from benchmarks.report import table
 from benchmarks.timing import milliseconds, ok, resident, seconds, upload
 from pagehound.service import decoding
-from pagehound.words.lexicon import Lexicon
+from pagehound.words.reduction.lexicon import Lexicon
 from tests.serving import PAGEHOUND, environment, serve
 
 URL = "/v1/collections/bench"

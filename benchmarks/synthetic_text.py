@@ -16,11 +16,11 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks import searching
 from pagehound.words.certainty import characters
-from pagehound.words.column_packing import pack_text, unpack_text
 from pagehound.words.folding import fold
-from pagehound.words.packing import Record, pack_page
-from pagehound.words.page_terms import PageTerms
-from pagehound.words.reduction import reduce_page
+from pagehound.words.packing.columns import pack_text, unpack_text
+from pagehound.words.packing.pages import Record, pack_page
+from pagehound.words.packing.terms import PageTerms
+from pagehound.words.reduction.iterative import reduce_page
 
 TEMPLATES = 16
 # A template's letters and digits are numbered by Tangut letters, which fold to themselves.

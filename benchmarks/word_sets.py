@@ -5,8 +5,8 @@ from functools import cache
 
 from pagehound.imaging.files import open_pages
 from pagehound.words.folding import fold
-from pagehound.words.lexicon import Lexicon
 from pagehound.words.reader import Reader
+from pagehound.words.reduction.lexicon import Lexicon
 
 LARGE = "large"
 TITLES = {

@@ -10,7 +10,7 @@ from pagehound.errors import BadInput
 from pagehound.service import lexicons
 from pagehound.service.views import View
 from pagehound.store.lexicons import lexicon_entries, lexicon_entry
-from pagehound.words.lexicon import Lexicon
+from pagehound.words.reduction.lexicon import Lexicon
 
 router = APIRouter(prefix="/v1/lexicons", tags=["Lexicons"])
 

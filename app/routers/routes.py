@@ -31,7 +31,7 @@ from pagehound.service import routes
 from pagehound.service.asking import Question
 from pagehound.service.views import Classification, View
 from pagehound.store.access_keys import AccessKey
-from pagehound.words.query import parse_query
+from pagehound.words.search.query import parse_query
 
 router = APIRouter(prefix=COLLECTION + "/routes", tags=["Routing"])
 

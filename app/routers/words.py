@@ -18,10 +18,10 @@ from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 from pagehound.store.lexicons import named_lexicon
 from pagehound.store.word_search import WordMatch
-from pagehound.words import recognition
-from pagehound.words.lexicon import Lexicon
 from pagehound.words.page_text import Box
-from pagehound.words.query import Match
+from pagehound.words.reduction import recognition
+from pagehound.words.reduction.lexicon import Lexicon
+from pagehound.words.search.query import Match
 
 router = APIRouter(tags=["Asking"])
 

@@ -17,9 +17,9 @@ from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import FAILURE, Delivery, DocumentRecord, EventType
 from pagehound.store.transaction import Transaction
 from pagehound.store.word_store import WordStore
-from pagehound.words.matching import page_matches
 from pagehound.words.page_text import PageText
-from pagehound.words.query import parse_query
+from pagehound.words.search.matching import page_matches
+from pagehound.words.search.query import parse_query
 
 
 def text_test(load: Callable[[], Sequence[PageText | None]]) -> Callable[[str], bool]:

@@ -8,7 +8,7 @@ from pagehound.store.pages import PageState
 from pagehound.store.transaction import Transaction
 from pagehound.store.word_store import WordStore
 from pagehound.words.page_text import PageText
-from pagehound.words.reduction import reduce_page
+from pagehound.words.reduction.iterative import reduce_page
 
 
 def stage_text(

@@ -6,7 +6,7 @@ from pagehound.store.collection import Collection
 from pagehound.store.lexicons import lexicon_entry, stage_lexicon, stage_lexicon_removal
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction
-from pagehound.words.lexicon import Lexicon
+from pagehound.words.reduction.lexicon import Lexicon
 
 
 def put_lexicon(store: Store, name: str, lexicon: Lexicon) -> None:

@@ -62,17 +62,17 @@ def warm_asking(model_folder: Path | None) -> None:
 
 def warm_reduction() -> None:
     """This and the next import late, because sandboxes need none of it."""
-    from pagehound.words import recognition
+    from pagehound.words.reduction import recognition
 
-    with _in_turn("words/recognition.py"):
+    with _in_turn("words/reduction/recognition.py"):
         recognition.warm()
 
 
 def warm_searching() -> None:
     from pagehound.layout import index
-    from pagehound.words import matching
+    from pagehound.words.search import matching
 
-    with _in_turn("words/matching.py"):
+    with _in_turn("words/search/matching.py"):
         index.warm()
         matching.warm()
     warm_reduction()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pagehound.errors import NotFound
 from pagehound.store.connection import Client
 from pagehound.store.transaction import Stale, Transaction
-from pagehound.words.lexicon import Lexicon
+from pagehound.words.reduction.lexicon import Lexicon
 
 _DIRECTORY = "ph:lexicons"
 

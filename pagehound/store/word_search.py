@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from pagehound.memory import release_freed_memory
 from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
-from pagehound.words.matching import find
-from pagehound.words.packing import PackedPage
+from pagehound.words.packing.pages import PackedPage
 from pagehound.words.page_text import PageText
-from pagehound.words.passage import WordMatch
-from pagehound.words.query import Match, Query, check_script, image_query, parse_query
-from pagehound.words.segment import SEGMENT_ENTRIES, Scope, build_segments, narrowed
+from pagehound.words.search.matching import find
+from pagehound.words.search.passage import WordMatch
+from pagehound.words.search.query import Match, Query, check_script, image_query, parse_query
+from pagehound.words.search.segment import SEGMENT_ENTRIES, Scope, build_segments, narrowed
 
 __all__ = ["WordMatch", "WordSearch"]
 

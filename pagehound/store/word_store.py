@@ -15,8 +15,8 @@ from typing import Any
 from redis import Redis
 
 from pagehound.store.transaction import Transaction
-from pagehound.words.packing import PackedPage, pack_page
-from pagehound.words.page_terms import PageTerms
+from pagehound.words.packing.pages import PackedPage, pack_page
+from pagehound.words.packing.terms import PageTerms
 from pagehound.words.page_text import PageText
 
 LOG_LENGTH = 100_000

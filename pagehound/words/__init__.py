@@ -1,1 +1,1 @@
-"""Reading, lexicon reduction (Roy, Mishra, Alahari and Jawahar) and word search."""
+"""Reading pages, reducing lexicons and searching for words."""

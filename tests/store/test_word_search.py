@@ -10,8 +10,8 @@ from pagehound.store import word_store
 from pagehound.store.transaction import Transaction
 from pagehound.store.word_search import WordSearch
 from pagehound.store.word_store import WordStore
-from pagehound.words import segment
 from pagehound.words.page_text import PageText
+from pagehound.words.search import segment
 from tests.words.written import written
 
 READABLE = frozenset(string.ascii_letters + string.digits + "éü東京都庁大阪府に行くの請求書")

@@ -4,9 +4,9 @@ from math import exp
 import numpy as np
 import pytest
 
-from pagehound.words.candidate_graph import LETTER_BONUS, CandidateGraph
-from pagehound.words.components import component_spans, with_components
 from pagehound.words.likelihood import FLOOR
+from pagehound.words.reduction.candidate_graph import LETTER_BONUS, CandidateGraph
+from pagehound.words.reduction.components import component_spans, with_components
 from tests.words.sketched_lattices import every_word, lattice_of, random_frames, spelt
 
 

@@ -3,12 +3,12 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
-from pagehound.words.candidate_graph import Candidate
 from pagehound.words.code_points import pack
-from pagehound.words.crf import PAIRWISE_WEIGHT, LetterPairs, infer
-from pagehound.words.diverse import diverse_solutions
-from pagehound.words.recognition import RECOGNITION
-from pagehound.words.word_model import WordModel
+from pagehound.words.reduction.candidate_graph import Candidate
+from pagehound.words.reduction.crf import PAIRWISE_WEIGHT, LetterPairs, infer
+from pagehound.words.reduction.diverse import diverse_solutions
+from pagehound.words.reduction.recognition import RECOGNITION
+from pagehound.words.reduction.word_model import WordModel
 from tests.words.sketched_lattices import lattice_of, spelt
 
 LABELS = ["", "a", "b", "c"]

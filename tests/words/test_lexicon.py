@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pagehound.errors import BadLexicon, TooLarge
-from pagehound.words.edit_distance import group_edit_distances
-from pagehound.words.lexicon import MAX_LEXICON_BYTES, MAX_LEXICON_WORDS, Lexicon
+from pagehound.words.reduction.edit_distance import group_edit_distances
+from pagehound.words.reduction.lexicon import MAX_LEXICON_BYTES, MAX_LEXICON_WORDS, Lexicon
 
 CLEAN = "Zürich\nNew York\nINV-42\n東京\n"
 

@@ -6,14 +6,21 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
 from pagehound.errors import BadQuery
-from pagehound.words import inexact
-from pagehound.words.literal import DOUBT_BITS, ORDER_SHIFT, PART, PLACE, SPLIT, reading_matches
-from pagehound.words.matching import find, page_matches
-from pagehound.words.near import CUT, EDIT, near_candidates
-from pagehound.words.packing import PackedPage, pack_page
-from pagehound.words.page_terms import POSITION_BITS, PageTerms, word_tokens
-from pagehound.words.query import parse_query, phrase_of
-from pagehound.words.segment import build_segments
+from pagehound.words.packing.pages import PackedPage, pack_page
+from pagehound.words.packing.terms import POSITION_BITS, PageTerms, word_tokens
+from pagehound.words.search import inexact
+from pagehound.words.search.literal import (
+    DOUBT_BITS,
+    ORDER_SHIFT,
+    PART,
+    PLACE,
+    SPLIT,
+    reading_matches,
+)
+from pagehound.words.search.matching import find, page_matches
+from pagehound.words.search.near import CUT, EDIT, near_candidates
+from pagehound.words.search.query import parse_query, phrase_of
+from pagehound.words.search.segment import build_segments
 from tests.words.written import written
 
 

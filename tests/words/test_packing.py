@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pagehound.words.lattice import Lattice
-from pagehound.words.packing import PackedPage, pack_page
+from pagehound.words.packing.pages import PackedPage, pack_page
 from pagehound.words.page_text import Line, PageText, Word
-from pagehound.words.reduction import reduce_page
+from pagehound.words.reduction.iterative import reduce_page
 from tests.words.written import written
 
 symbols = st.sampled_from([0, 0, 32, 97, 98, 0xD800]) | st.integers(0, 0x10FFFF)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from pagehound.errors import BadQuery
 from pagehound.words.folding import fold
-from pagehound.words.query import MAX_QUERY_CHARACTERS, parse_query
+from pagehound.words.search.query import MAX_QUERY_CHARACTERS, parse_query
 from pagehound.words.tokens import tokens_of
 
 

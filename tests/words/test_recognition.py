@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pagehound.words.lexicon import Lexicon
 from pagehound.words.page_text import PageText
-from pagehound.words.recognition import recognize
+from pagehound.words.reduction.lexicon import Lexicon
+from pagehound.words.reduction.recognition import recognize
 from tests.words.sketched_lattices import page_of, spelt
 from tests.words.test_candidate_graph import three_blobs
 

@@ -4,12 +4,17 @@ from itertools import product
 import numpy as np
 import pytest
 
-from pagehound.words.edit_distance import average_edit_distance, group_edit_distances
-from pagehound.words.lexicon import Lexicon
-from pagehound.words.recognition import RECOGNITION
-from pagehound.words.reduction import partial_reduction, reduce_lexicon, reduce_page, rerank
-from pagehound.words.retrieval import retrieval_rank
-from pagehound.words.word_model import WordModel
+from pagehound.words.reduction.edit_distance import average_edit_distance, group_edit_distances
+from pagehound.words.reduction.iterative import (
+    partial_reduction,
+    reduce_lexicon,
+    reduce_page,
+    rerank,
+)
+from pagehound.words.reduction.lexicon import Lexicon
+from pagehound.words.reduction.recognition import RECOGNITION
+from pagehound.words.reduction.retrieval import retrieval_rank
+from pagehound.words.reduction.word_model import WordModel
 from tests.words.sketched_lattices import lattice_of, page_of, spelt
 
 HOTEL = spelt("Hote", {"i": 0.6, "l": 0.35, "t": 0.0498, "f": 0.0002})

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pagehound.words.term_index import index_terms
+from pagehound.words.search.term_index import index_terms
 
 terms = st.text("ab1é𠮷", max_size=6)
 

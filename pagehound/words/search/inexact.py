@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.calibration import candidate_features, evidence_score, probability
-from pagehound.words.literal import (
+from pagehound.words.packing.pages import PackedPage
+from pagehound.words.packing.terms import MOST_CERTAIN, POSITION_BITS
+from pagehound.words.search.calibration import candidate_features, evidence_score, probability
+from pagehound.words.search.literal import (
     DOUBT_BITS,
     ORDER_SHIFT,
     PLACE,
@@ -15,14 +17,12 @@ from pagehound.words.literal import (
     lexicon_matches,
     rows_of,
 )
-from pagehound.words.literal_ranking import Matches, longest_first
-from pagehound.words.near import CANDIDATE, EDIT, GAP, near_candidates
-from pagehound.words.packing import PackedPage
-from pagehound.words.page_terms import MOST_CERTAIN, POSITION_BITS
-from pagehound.words.passage import Passage
-from pagehound.words.query import Clause
-from pagehound.words.rescoring import weigh
-from pagehound.words.segment import Scope, narrowed
+from pagehound.words.search.literal_ranking import Matches, longest_first
+from pagehound.words.search.near import CANDIDATE, EDIT, GAP, near_candidates
+from pagehound.words.search.passage import Passage
+from pagehound.words.search.query import Clause
+from pagehound.words.search.rescoring import weigh
+from pagehound.words.search.segment import Scope, narrowed
 
 MAX_RESCORED = 100
 

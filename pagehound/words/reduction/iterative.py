@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.words.code_points import pack
-from pagehound.words.confidence import word_probabilities
-from pagehound.words.crf import LetterPairs
-from pagehound.words.edit_distance import average_edit_distance, group_edit_distances
 from pagehound.words.folding import fold
 from pagehound.words.lattice import Lattice
-from pagehound.words.lexicon import Lexicon
 from pagehound.words.likelihood import Likelihood
 from pagehound.words.page_text import PageText
-from pagehound.words.retrieval import RETRIEVAL_SIZE
-from pagehound.words.word_model import Effort, WordModel
+from pagehound.words.reduction.confidence import word_probabilities
+from pagehound.words.reduction.crf import LetterPairs
+from pagehound.words.reduction.edit_distance import average_edit_distance, group_edit_distances
+from pagehound.words.reduction.lexicon import Lexicon
+from pagehound.words.reduction.retrieval import RETRIEVAL_SIZE
+from pagehound.words.reduction.word_model import Effort, WordModel
 
 RETRIEVAL = Effort(candidates=3, solutions=4, reach=4.0, sizes=(10, RETRIEVAL_SIZE), shortfall=8.0)
 THETA = 3.5

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.literal import DOUBT_BITS, PART, REPUNCTUATED
-from pagehound.words.near import CUT, EDIT
-from pagehound.words.page_terms import MOST_CERTAIN, RANKS
-from pagehound.words.query import Clause
-from pagehound.words.rescoring import Evidence
+from pagehound.words.packing.terms import MOST_CERTAIN, RANKS
+from pagehound.words.search.literal import DOUBT_BITS, PART, REPUNCTUATED
+from pagehound.words.search.near import CUT, EDIT
+from pagehound.words.search.query import Clause
+from pagehound.words.search.rescoring import Evidence
 
 Features = dict[str, Any]
 """Numbers, or arrays of them, by name."""

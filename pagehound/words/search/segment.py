@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.page_terms import POSITION_BITS, TOKEN, PageTerms
-from pagehound.words.term_index import Integers, Letters, group, index_terms
+from pagehound.words.packing.terms import POSITION_BITS, TOKEN, PageTerms
+from pagehound.words.search.term_index import Integers, Letters, group, index_terms
 
 SEGMENT_ENTRIES = 2_000_000
 """A segment is closed at this size, which bounds the time and memory of building one."""

@@ -6,17 +6,17 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from pagehound.errors import BadQuery
-from pagehound.words.calibration import DEFAULT_MIN_SCORE
-from pagehound.words.inexact import MAX_RESCORED, Judged, Pages, judge_pages, judge_places
 from pagehound.words.lattice import Lattice
-from pagehound.words.literal import PLACE
-from pagehound.words.literal_ranking import Matches, clause_matches, page_hits
-from pagehound.words.packing import PackedPage, pack_page
-from pagehound.words.page_terms import PageTerms
+from pagehound.words.packing.pages import PackedPage, pack_page
+from pagehound.words.packing.terms import PageTerms
 from pagehound.words.page_text import Line, PageText, Word
-from pagehound.words.passage import WordMatch
-from pagehound.words.query import Match, Query, parse_query
-from pagehound.words.segment import Scope, build_segments, narrowed
+from pagehound.words.search.calibration import DEFAULT_MIN_SCORE
+from pagehound.words.search.inexact import MAX_RESCORED, Judged, Pages, judge_pages, judge_places
+from pagehound.words.search.literal import PLACE
+from pagehound.words.search.literal_ranking import Matches, clause_matches, page_hits
+from pagehound.words.search.passage import WordMatch
+from pagehound.words.search.query import Match, Query, parse_query
+from pagehound.words.search.segment import Scope, build_segments, narrowed
 
 _INEXACT = 1 << 80
 """Added to the keys of inexact hits, whose order is their score counted down in `_SCORE_STEPS`."""

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
-from pagehound.words.page_terms import (
+from pagehound.words.packing.terms import (
     CERTAINTY_SHIFT,
     MOST_CERTAIN,
     POSITION_BITS,
     SPACED,
     STARTS_WORD,
 )
-from pagehound.words.query import Clause
-from pagehound.words.segment import (
+from pagehound.words.search.query import Clause
+from pagehound.words.search.segment import (
     NEXT_LETTER,
     RANK,
     RANK_SHIFT,
@@ -24,7 +24,7 @@ from pagehound.words.segment import (
     Segment,
     Stream,
 )
-from pagehound.words.term_index import Integers, Letters
+from pagehound.words.search.term_index import Integers, Letters
 
 ORDER_SHIFT = 50
 PLACE = (1 << ORDER_SHIFT) - 1

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.candidate_graph import CandidateGraph
+from pagehound.words.reduction.candidate_graph import CandidateGraph
 
 _HEIGHT = 48
 _TRUST = 0.1

@@ -12,7 +12,7 @@ from typing import Literal
 from pagehound.errors import BadQuery, UnsupportedScript
 from pagehound.words.likelihood import Likelihood
 from pagehound.words.page_text import PageText
-from pagehound.words.reduction import reduce_page
+from pagehound.words.reduction.iterative import reduce_page
 from pagehound.words.tokens import is_unspaced, tokens_of
 
 Match = Literal["auto", "lexicon", "exact"]

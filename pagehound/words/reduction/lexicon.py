@@ -14,10 +14,10 @@ from rapidfuzz.distance import Levenshtein
 
 from pagehound.errors import BadLexicon, TooLarge
 from pagehound.words.code_points import BOUNDARY, code_points
-from pagehound.words.crf import LetterPairs
-from pagehound.words.edit_distance import group_edit_distances
-from pagehound.words.first_pass import BitSlicedWords
 from pagehound.words.folding import fold
+from pagehound.words.reduction.crf import LetterPairs
+from pagehound.words.reduction.edit_distance import group_edit_distances
+from pagehound.words.reduction.first_pass import BitSlicedWords
 
 MAX_LEXICON_BYTES = 100 * 2**20
 MAX_LEXICON_WORDS = 3_000_000

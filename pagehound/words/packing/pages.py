@@ -14,7 +14,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.column_packing import (
+from pagehound.words.lattice import Lattice
+from pagehound.words.packing.columns import (
     compress,
     decompress,
     pack_integers,
@@ -24,9 +25,8 @@ from pagehound.words.column_packing import (
     unpack_integers,
     unpack_text,
 )
-from pagehound.words.lattice import Lattice
-from pagehound.words.lattice_packing import LatticeRecord, PackedLattices, pack_lattices
-from pagehound.words.page_terms import word_tokens
+from pagehound.words.packing.lattices import LatticeRecord, PackedLattices, pack_lattices
+from pagehound.words.packing.terms import word_tokens
 from pagehound.words.page_text import Box, Line, PageText, Word
 
 _WORD, _TERM = "\x1e", "\x1f"

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
-from pagehound.words.candidate_graph import Candidate
-from pagehound.words.crf import infer
+from pagehound.words.reduction.candidate_graph import Candidate
+from pagehound.words.reduction.crf import infer
 
 _FIRST_LAMBDA = 0.25
 _LAMBDA_GROWTH = 1.25

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
-from pagehound.words.literal import page_of
-from pagehound.words.page_terms import CERTAINTY_SHIFT, SPACED
-from pagehound.words.query import Clause
-from pagehound.words.segment import TOKEN_SHIFT, Scope, Stream
-from pagehound.words.term_index import Integers, Letters
+from pagehound.words.packing.terms import CERTAINTY_SHIFT, SPACED
+from pagehound.words.search.literal import page_of
+from pagehound.words.search.query import Clause
+from pagehound.words.search.segment import TOKEN_SHIFT, Scope, Stream
+from pagehound.words.search.term_index import Integers, Letters
 
 _FIELDS = "place", "skip", "length", "cost", "tokens", "certainty", "listed"
 CANDIDATE = np.dtype([(name, np.int64) for name in _FIELDS])

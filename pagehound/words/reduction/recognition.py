@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.words.code_points import pack
-from pagehound.words.confidence import reading_probability, word_probabilities
-from pagehound.words.crf import LetterPairs
 from pagehound.words.folding import fold
 from pagehound.words.lattice import Lattice
-from pagehound.words.lexicon import Lexicon
 from pagehound.words.page_text import PageText
-from pagehound.words.reduction import reduce_lexicon, rerank
-from pagehound.words.word_model import Effort, WordModel
+from pagehound.words.reduction.confidence import reading_probability, word_probabilities
+from pagehound.words.reduction.crf import LetterPairs
+from pagehound.words.reduction.iterative import reduce_lexicon, rerank
+from pagehound.words.reduction.lexicon import Lexicon
+from pagehound.words.reduction.word_model import Effort, WordModel
 
 RECOGNITION_SIZE = 10
 RECOGNITION = Effort(candidates=4, solutions=5, reach=8.0, sizes=(30, RECOGNITION_SIZE))

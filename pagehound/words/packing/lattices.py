@@ -11,7 +11,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.column_packing import (
+from pagehound.words.lattice import BLANK, Lattice, join
+from pagehound.words.packing.columns import (
     compress,
     decompress,
     pack_integers,
@@ -21,7 +22,6 @@ from pagehound.words.column_packing import (
     unpack_integers,
     unpack_text,
 )
-from pagehound.words.lattice import BLANK, Lattice, join
 from pagehound.words.page_text import Line
 
 _LEAST = 38

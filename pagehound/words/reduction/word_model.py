@@ -8,13 +8,13 @@ from math import exp, inf
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.candidate_graph import LETTER_BONUS, Candidate, CandidateGraph
-from pagehound.words.components import with_components
-from pagehound.words.crf import LetterPairs
-from pagehound.words.diverse import diverse_solutions
 from pagehound.words.folding import fold
 from pagehound.words.lattice import Lattice
 from pagehound.words.likelihood import Likelihood
+from pagehound.words.reduction.candidate_graph import LETTER_BONUS, Candidate, CandidateGraph
+from pagehound.words.reduction.components import with_components
+from pagehound.words.reduction.crf import LetterPairs
+from pagehound.words.reduction.diverse import diverse_solutions
 
 _MOST_FRAMES = 600
 """About 200 letters. Anything longer is no word, and its best reading is its only solution."""

@@ -7,8 +7,8 @@ from rapidfuzz.distance import Levenshtein
 
 from pagehound.words.lattice import BLANK, Lattice
 from pagehound.words.likelihood import Likelihood, fold_symbol
-from pagehound.words.passage import Passage, character_frames
-from pagehound.words.query import Clause
+from pagehound.words.search.passage import Passage, character_frames
+from pagehound.words.search.query import Clause
 
 FLOOR = 5e-5
 """The probability of a symbol that a stored lattice leaves out."""

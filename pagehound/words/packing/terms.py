@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pagehound.errors import TooLarge
-from pagehound.words.column_packing import compress, decompress
+from pagehound.words.packing.columns import compress, decompress
 from pagehound.words.page_text import PageText, Word
-from pagehound.words.retrieval import retrieval_rank
+from pagehound.words.reduction.retrieval import retrieval_rank
 from pagehound.words.tokens import is_unspaced, tokens_of
 
 TOKEN = 1

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.calibration import literal_scores
-from pagehound.words.literal import (
+from pagehound.words.packing.terms import POSITION_BITS
+from pagehound.words.search.calibration import literal_scores
+from pagehound.words.search.literal import (
     DOUBT_BITS,
     ORDER_SHIFT,
     PLACE,
@@ -17,9 +18,8 @@ from pagehound.words.literal import (
     reading_matches,
     rows_of,
 )
-from pagehound.words.page_terms import POSITION_BITS
-from pagehound.words.query import Clause
-from pagehound.words.segment import Scope, narrowed
+from pagehound.words.search.query import Clause
+from pagehound.words.search.segment import Scope, narrowed
 
 Keys = NDArray[np.int64]
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from pagehound.words.lattice import BLANK, Lattice, join
 from pagehound.words.likelihood import fold_symbol
-from pagehound.words.packing import PackedPage
-from pagehound.words.page_terms import word_tokens
+from pagehound.words.packing.pages import PackedPage
+from pagehound.words.packing.terms import word_tokens
 from pagehound.words.page_text import Box
 from pagehound.words.tokens import is_unspaced
 

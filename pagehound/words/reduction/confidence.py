@@ -8,7 +8,7 @@ from unicodedata import east_asian_width
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.word_model import WordModel
+from pagehound.words.reduction.word_model import WordModel
 
 
 class Calibration(NamedTuple):

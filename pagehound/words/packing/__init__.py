@@ -1,0 +1,1 @@
+"""The forms in which a page's words are stored."""

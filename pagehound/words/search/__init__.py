@@ -1,0 +1,1 @@
+"""From a query to its hits. `matching` takes the steps in turn."""
