@@ -1,8 +1,6 @@
 """Searching for words, and recognising an image of one."""
 
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request
@@ -17,10 +15,10 @@ from pagehound.service.views import View
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 from pagehound.store.lexicons import named_lexicon
-from pagehound.store.word_search import WordMatch
 from pagehound.words.page_text import Box
 from pagehound.words.reduction import recognition
 from pagehound.words.reduction.lexicon import Lexicon
+from pagehound.words.search import query as queries
 from pagehound.words.search.query import Match
 
 router = APIRouter(tags=["Asking"])
@@ -93,8 +91,7 @@ def search_text(
     options: Annotated[TextSearch, Query()],
 ) -> WordHits:
     """Find typed words, also where they were misread. Whole, exact matches come first."""
-    search = partial(front.caches.of(collection).words.search, options.q)
-    return _answer(collection, front, request, search, options)
+    return _answer(collection, front, request, queries.parse_query(options.q), options)
 
 
 @router.post(COLLECTION + "/search")
@@ -109,15 +106,14 @@ def search_image(
     with as_source(file) as source:
         model_folder = front.store.settings.model_dir
         text, _ = front.asking.call(decoding.read_word_with_picture, model_folder, source)
-    search = partial(front.caches.of(collection).words.search_image, text)
-    return _answer(collection, front, request, search, options)
+    return _answer(collection, front, request, queries.image_query(text), options)
 
 
 def _answer(
     collection: Collection,
     front: FrontEnd,
     request: Request,
-    search: Callable[..., tuple[list[WordMatch], str | None]],
+    query: queries.Query,
     options: SearchOptions,
 ) -> WordHits:
     cache, documents, counts = (
@@ -127,7 +123,8 @@ def _answer(
     )
     rows = cache.catalogue.refresh(collection).rows
     allowed = cache.filters.rows(collection, options.filter)
-    matches, next_cursor = search(
+    matches, next_cursor = cache.words.search(
+        query,
         allowed=rows["findable"] if allowed is None else allowed,
         match=options.match,
         limit=options.limit,

@@ -12,13 +12,10 @@ from pagehound.memory import release_freed_memory
 from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
 from pagehound.words.packing.pages import PackedPage
-from pagehound.words.page_text import PageText
 from pagehound.words.search.matching import find
 from pagehound.words.search.passage import WordMatch
-from pagehound.words.search.query import Match, Query, check_script, image_query, parse_query
+from pagehound.words.search.query import Match, Query, check_script
 from pagehound.words.search.segment import SEGMENT_ENTRIES, Scope, build_segments, narrowed
-
-__all__ = ["WordMatch", "WordSearch"]
 
 
 class WordSearch:
@@ -51,38 +48,15 @@ class WordSearch:
 
     def search(
         self,
-        query: str,
-        *,
-        allowed: NDArray[np.bool_],
-        match: Match = "auto",
-        limit: int = 20,
-        min_score: float | None = None,
-        cursor: str | None = None,
-    ) -> tuple[list[WordMatch], str | None]:
-        return self._answer(parse_query(query), allowed, match, limit, min_score, cursor)
-
-    def search_image(
-        self,
-        text: PageText,
-        *,
-        allowed: NDArray[np.bool_],
-        match: Match = "auto",
-        limit: int = 20,
-        min_score: float | None = None,
-        cursor: str | None = None,
-    ) -> tuple[list[WordMatch], str | None]:
-        """Search for what a word image says, given as the reader read it."""
-        return self._answer(image_query(text), allowed, match, limit, min_score, cursor)
-
-    def _answer(
-        self,
         query: Query,
+        *,
         allowed: NDArray[np.bool_],
-        match: Match,
-        limit: int,
-        min_score: float | None,
-        cursor: str | None,
+        match: Match = "auto",
+        limit: int = 20,
+        min_score: float | None = None,
+        cursor: str | None = None,
     ) -> tuple[list[WordMatch], str | None]:
+        """Hits on the rows that are `allowed`, and the cursor for more."""
         self.refresh()
         with self._lock:
             scopes = self._scopes

@@ -12,6 +12,7 @@ from pagehound.store.word_search import WordSearch
 from pagehound.store.word_store import WordStore
 from pagehound.words.page_text import PageText
 from pagehound.words.search import segment
+from pagehound.words.search.query import image_query, parse_query
 from tests.words.written import written
 
 READABLE = frozenset(string.ascii_letters + string.digits + "éü東京都庁大阪府に行くの請求書")
@@ -36,7 +37,7 @@ class Archive:
         transaction.commit()
 
     def hits(self, query, allowed=EVERYTHING, **options):
-        return self.index.search(query, allowed=allowed, **options)[0]
+        return self.index.search(parse_query(query), allowed=allowed, **options)[0]
 
     def rows(self, query, **options):
         return [hit.row for hit in self.hits(query, **options)]
@@ -45,7 +46,7 @@ class Archive:
         cursor = None
         while True:
             hits, cursor = self.index.search(
-                query, allowed=EVERYTHING, limit=limit, cursor=cursor, **options
+                parse_query(query), allowed=EVERYTHING, limit=limit, cursor=cursor, **options
             )
             yield from hits
             if cursor is None:
@@ -167,10 +168,10 @@ def test_an_unreadable_script_is_refused_unless_a_page_holds_it(archive):
 
 def test_search_by_image_tries_its_other_readings(archive):
     archive.add("hotel", "motel", "house")
-    hits, _ = archive.index.search_image(written("[hm]otel"), allowed=EVERYTHING)
+    hits, _ = archive.index.search(image_query(written("[hm]otel")), allowed=EVERYTHING)
     assert [hit.row for hit in hits] == [0, 1]
     with pytest.raises(BadQuery, match="picture"):
-        archive.index.search_image(written(""), allowed=EVERYTHING)
+        archive.index.search(image_query(written("")), allowed=EVERYTHING)
 
 
 @pytest.mark.parametrize("query", ["total", "tot*", '"total due"', "total due"])
