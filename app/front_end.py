@@ -23,17 +23,19 @@ class FrontEnd:
         """For queries' files."""
         self.files = sandbox(warm_files, niceness=_FILES_NICENESS)
         """For checking uploads and drawing pages, which queries must not wait behind."""
-        alphabet = partial(self.files.call, decoding.alphabet, settings.model_dir)
-        self.caches = Caches(store, cache(alphabet))
+        self._alphabet = cache(partial(self.files.call, decoding.alphabet, settings.model_dir))
+        self.caches = Caches(store, self._alphabet)
         self.ready = False
 
     def warm(self) -> None:
         """Start the decoders, compile the kernels and load the indexes."""
-        self.asking.start(meanwhile=self._load_indexes)
-
-    def _load_indexes(self) -> None:
-        self.files.start(meanwhile=warm_searching)
+        self.asking.start()
+        self.files.start()
+        warm_searching()
+        self.files.wait_until_ready()
+        self._alphabet()  # now, or a first search would wait behind uploads for it
         self.catch_up()
+        self.asking.wait_until_ready()
 
     def catch_up(self) -> None:
         """Every answer does this for its collection. Done between them, it leaves them little."""

@@ -11,6 +11,7 @@ from fastapi import Depends, File, Path, Query, Request, UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from app.front_end import FrontEnd
+from app.handlers import Deferred
 from pagehound.errors import BadInput
 from pagehound.metadata import check_json
 from pagehound.service.labels import MAX_LABEL_LENGTH, normal_label
@@ -84,18 +85,22 @@ Front = Annotated[FrontEnd, Depends(_front_end)]
 Key = Annotated[AccessKey, Depends(_key)]
 
 
-def _collection(name: PathName, front: Front) -> Collection:
-    return Collection.named(front.store, name)
+async def _collection(name: PathName, request: Request) -> Deferred[Collection]:
+    return Deferred(lambda: Collection(request.state.front_end.store, name=name))
 
 
 Named = Annotated[Collection, Depends(_collection)]
 
 
-def _document(
-    document_id: Annotated[str, Path(alias="id", examples=["5f2c9a1be7d0-42"])], collection: Named
-) -> DocumentRecord:
-    documents = Documents(collection)
-    return documents.get(documents.number(document_id))
+async def _document(
+    document_id: Annotated[str, Path(alias="id", examples=["5f2c9a1be7d0-42"])],
+    collection: Annotated[Deferred[Collection], Depends(_collection)],
+) -> Deferred[DocumentRecord]:
+    def fetch() -> DocumentRecord:
+        documents = Documents(collection.get())
+        return documents.get(documents.number(document_id))
+
+    return Deferred(fetch)
 
 
 Stored = Annotated[DocumentRecord, Depends(_document)]

@@ -25,7 +25,7 @@ def open_collection(service, name, **settings):
     """Create the collection over HTTP, and return the engine's handle of it."""
     service.client.put(f"/v1/collections/{name}", json=settings).raise_for_status()
     store = Store(Settings(redis_url=service.redis_url, blob_url=str(service.folder / "blobs")))
-    return Collection.named(store, name)
+    return Collection(store, name=name)
 
 
 def set_embedding(collection, embedding, pages):

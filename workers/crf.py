@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from pagehound.service import decoding
@@ -19,7 +18,15 @@ from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import DocumentRecord
 from pagehound.store.transaction import Transaction
 from pagehound.words.page_text import PageText
-from workers.document_jobs import batch_job, lane_job, on_stored_pages, stage_advance
+from workers.document_jobs import (
+    Outcome,
+    batch_job,
+    lane_job,
+    on_stored_pages,
+    stage_advance,
+    stage_outcomes,
+    undescribed,
+)
 from workers.running import BULK_NICENESS, Duties, Workplace, in_thread
 
 _WORDS_A_PIECE = 64
@@ -50,15 +57,16 @@ class CrfWorker:
         self.sandbox = Sandbox(
             settings.worker_processes, warm, seconds=settings.page_seconds, niceness=BULK_NICENESS
         )
-        self.sandbox.start(meanwhile=warm_reduction)
+        self.sandbox.start()
+        warm_reduction()
+        self.sandbox.wait_until_ready()
 
     def read_lane(
         self, collection: Collection, document: DocumentRecord, lane: int, lanes: int
     ) -> float | None:
         own = [index for index in _unread(collection, document) if index % lanes == lane]
-        if own:
-            (text,) = on_stored_pages(collection, self.sandbox, self._read_page, document, own[:1])
-            collection.transact(partial(_stage_page, collection, document, own[0], text))
+        if read := on_stored_pages(collection, self.sandbox, self._read_page, document, own[:1]):
+            collection.transact(partial(_stage_pages, collection, read))
         if len(own) > 1:
             return time.time()
         if not _unread(collection, document):
@@ -68,14 +76,11 @@ class CrfWorker:
     def read_words(self, collection: Collection, numbers: range) -> float | None:
         pending = [d for d in Documents(collection).find(numbers).values() if d.pending]
         all_states = Pages(collection).get_many([document.rows for document in pending])
-        results: list[tuple[int, int, decoding.WordImage | Exception]] = []
+        read: list[Outcome[decoding.WordImage]] = []
         for document, states in zip(pending, all_states, strict=True):
-            room = _WORDS_A_PIECE - len(results)
-            if indices := [at for at, state in enumerate(states) if state.undescribed][:room]:
-                read = on_stored_pages(collection, self.sandbox, self._read_word, document, indices)
-                rows = (document.rows[index] for index in indices)
-                results += ((document.number, *pair) for pair in zip(rows, read, strict=True))
-        collection.transact(partial(_stage_words, collection, results))
+            indices = undescribed(states)[: _WORDS_A_PIECE - len(read)]
+            read += on_stored_pages(collection, self.sandbox, self._read_word, document, indices)
+        collection.transact(partial(_stage_words, collection, read))
         done = collection.transact(partial(self._stage_finishing, collection, numbers))
         return None if done else time.time()
 
@@ -88,7 +93,7 @@ class CrfWorker:
         pending = [document for document in found if document.pending and document.page_count]
         all_states = Pages(collection).get_many([d.rows for d in pending], transaction)
         for document, states in zip(pending, all_states, strict=True):
-            if any(state.undescribed for state in states):
+            if undescribed(states):
                 done = False
             else:
                 finisher.finish(document, states)
@@ -100,40 +105,21 @@ def _unread(collection: Collection, document: DocumentRecord) -> list[int]:
     return [index for index, state in enumerate(states) if state.unread]
 
 
-def _stage_page(
-    collection: Collection,
-    document: DocumentRecord,
-    index: int,
-    text: PageText | Exception,
-    transaction: Transaction,
+def _stage_pages(
+    collection: Collection, outcomes: Sequence[Outcome[PageText]], transaction: Transaction
 ) -> None:
-    pages, row = Pages(collection), document.rows[index]
-    (old,) = pages.get(range(row, row + 1), transaction)
-    present = Documents(collection).expect_present(transaction, [document.number])
-    if not (present and old.unread and collection.record.read_text):
-        return
-    if isinstance(text, Exception):
-        pages.stage(transaction, row, old, replace(old, failed=True), str(text))
-    else:
-        pages.stage(transaction, row, old, stage_text(transaction, collection, row, old, text))
+    if collection.record.read_text:
+        index = partial(stage_text, transaction, collection)
+        stage_outcomes(transaction, collection, outcomes, lambda page: page.unread, index)
 
 
 def _stage_words(
     collection: Collection,
-    results: Sequence[tuple[int, int, decoding.WordImage | Exception]],
+    outcomes: Sequence[Outcome[decoding.WordImage]],
     transaction: Transaction,
 ) -> None:
-    """`results` holds document, row, and what became of the image."""
-    pages = Pages(collection)
-    present = Documents(collection).expect_present(transaction, {number for number, *_ in results})
-    olds = pages.get_many([range(row, row + 1) for _, row, _ in results], transaction)
-    for (number, row, result), (old,) in zip(results, olds, strict=True):
-        if number not in present or not old.undescribed:
-            continue
-        if isinstance(result, Exception):
-            pages.stage(transaction, row, old, PageState(failed=True), str(result))
-            continue
-        new = PageState(result.width, result.height, described=True, blank=bool(result.blank))
-        if not result.blank:
-            new = stage_text(transaction, collection, row, new, result.text)
-        pages.stage(transaction, row, old, new)
+    def stage(row: int, old: PageState, word: decoding.WordImage) -> PageState:
+        new = PageState(word.width, word.height, described=True, blank=bool(word.blank))
+        return new if word.blank else stage_text(transaction, collection, row, new, word.text)
+
+    stage_outcomes(transaction, collection, outcomes, lambda page: page.undescribed, stage)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -23,14 +23,19 @@ from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import DocumentRecord
 from pagehound.store.transaction import Transaction
 from workers import upkeep
-from workers.document_jobs import batch_job, lane_job, on_stored_pages, stage_advance
+from workers.document_jobs import (
+    Outcome,
+    batch_job,
+    lane_job,
+    on_stored_pages,
+    stage_advance,
+    stage_outcomes,
+    undescribed,
+)
 from workers.running import BULK_NICENESS, Duties, Workplace
 
 _PAGES_A_PIECE = 8
 _LESSON_WAIT_SECONDS = 0.2
-
-Work = Sequence[tuple[DocumentRecord, Sequence[int]]]
-"""Documents, each with the indices of some of its pages."""
 
 
 def duties(workplace: Workplace) -> Duties:
@@ -57,23 +62,20 @@ class DescriptorWorker:
             niceness=BULK_NICENESS,
         )
         self.sandbox.start()
+        self.sandbox.wait_until_ready()
 
     def advance(self, collection: Collection, numbers: range) -> float | None:
         """Take each document as far as it can go now: described, handed on, or finished."""
-        documents, pages = Documents(collection), Pages(collection)
-        for document in documents.find(numbers).values():
-            if document.pending and document.page_count == 0:
-                self._open_again(collection, document.number)
+        pending = [d for d in Documents(collection).find(numbers).values() if d.pending]
+        opened = [d if d.page_count else self._open_again(collection, d) for d in pending]
         short = [
             document
-            for document in documents.find(numbers).values()
-            if document.pending and document.kind == "page" and not document.parent
+            for document in opened
+            if document.kind == "page" and not document.parent
             if document.page_count <= _PAGES_A_PIECE
         ]
-        states = pages.get_many([document.rows for document in short])
-        self._describe(
-            collection, [(d, _undescribed(s)) for d, s in zip(short, states, strict=True)]
-        )
+        states = Pages(collection).get_many([document.rows for document in short])
+        self._describe(collection, zip(short, map(undescribed, states), strict=True))
         waiting = collection.transact(partial(self._stage_next_steps, collection, numbers))
         return time.time() + _LESSON_WAIT_SECONDS if waiting else None
 
@@ -82,44 +84,40 @@ class DescriptorWorker:
     ) -> float | None:
         pages = Pages(collection)
         own = [
-            i for i in _undescribed(pages.get(document.rows)) if i // _PAGES_A_PIECE % lanes == lane
+            i for i in undescribed(pages.get(document.rows)) if i // _PAGES_A_PIECE % lanes == lane
         ]
         self._describe(collection, [(document, own[:_PAGES_A_PIECE])])
         if len(own) > _PAGES_A_PIECE:
             return time.time()
-        if not _undescribed(pages.get(document.rows)):
+        if not undescribed(pages.get(document.rows)):
             stage_advance(collection, document.number)
         return None
 
-    def _describe(self, collection: Collection, work: Work) -> None:
-        results = [
-            (document.number, document.rows[index], result)
-            for document, indices in work
-            if indices
-            for index, result in zip(
-                indices,
-                on_stored_pages(collection, self.sandbox, decoding.describe, document, indices),
-                strict=True,
-            )
-        ]
-        if results:
-            collection.transact(partial(_stage_descriptions, collection, results))
+    def _describe(
+        self, collection: Collection, work: Iterable[tuple[DocumentRecord, list[int]]]
+    ) -> None:
+        """`work` holds documents, each with the indices of some of its pages."""
+        describe = partial(on_stored_pages, collection, self.sandbox, decoding.describe)
+        if outcomes := [outcome for pages in work for outcome in describe(*pages)]:
+            collection.transact(partial(_stage_descriptions, collection, outcomes))
 
     def _stage_next_steps(
         self, collection: Collection, numbers: range, transaction: Transaction
     ) -> bool:
         """True if a document waits for examples that were uploaded before it."""
         documents, waiting = Documents(collection), False
+        coming_lesson = documents.first_coming_lesson()
+        collection.reload()  # so that the classifier has every example that is no longer coming
         finisher = Finisher(transaction, collection, self._caches.of(collection))
         pending = [d for d in documents.find(numbers, transaction).values() if d.pending]
-        all_states = Pages(collection).get_many([document.rows for document in pending])
+        all_states = Pages(collection).get_many([d.rows for d in pending], transaction)
         for document, states in zip(pending, all_states, strict=True):
             if self._stage_lanes(transaction, collection, document, states):
                 documents.stage(transaction, document, replace(document, status="processing"))
-            elif not document.label and documents.lessons_coming_before(document.number):
+            elif not document.label and coming_lesson < document.number:
                 waiting = True
             else:
-                finisher.finish(document, Pages(collection).get(document.rows, transaction))
+                finisher.finish(document, states)
         return waiting
 
     def _stage_lanes(
@@ -130,12 +128,12 @@ class DescriptorWorker:
         states: Sequence[PageState],
     ) -> bool:
         """Owe the jobs that its pages still need. False if they need none."""
-        undescribed = bool(_undescribed(states))
-        if document.kind == "word" and undescribed:
+        to_describe = bool(undescribed(states))
+        if document.kind == "word" and to_describe:
             collection.stage_job(transaction, "read-words", document.number, 1)
             return True
         queue: Queue
-        if undescribed:
+        if to_describe:
             name, queue, pieces = "describe", "descriptor", math.ceil(len(states) / _PAGES_A_PIECE)
         elif collection.record.read_text and any(state.unread for state in states):
             name, queue, pieces = "read", "crf", len(states)
@@ -152,9 +150,9 @@ class DescriptorWorker:
             collection.stage_job(transaction, name, document.number, lane, lanes)
         return True
 
-    def _open_again(self, collection: Collection, number: int) -> None:
+    def _open_again(self, collection: Collection, unopened: DocumentRecord) -> DocumentRecord:
         """For a document that is retried after its file could not be opened."""
-        documents, count, fault = Documents(collection), 0, ""
+        documents, number, count, fault = Documents(collection), unopened.number, 0, ""
         try:
             with collection.store.blobs.source(original_name(collection.id, number)) as source:
                 count = self.sandbox.call(decoding.count_pages, source)
@@ -172,34 +170,24 @@ class DescriptorWorker:
                     documents.stage(transaction, document, opened)
 
         collection.transact(attempt)
-
-
-def _undescribed(states: Sequence[PageState]) -> list[int]:
-    return [index for index, state in enumerate(states) if state.undescribed]
+        return documents.find([number]).get(number, unopened)
 
 
 def _stage_descriptions(
     collection: Collection,
-    results: Sequence[tuple[int, int, decoding.Described | Exception]],
+    outcomes: Sequence[Outcome[decoding.Described]],
     transaction: Transaction,
 ) -> None:
-    """`results` holds document, row, and what became of the page."""
-    pages, descriptors = Pages(collection), Descriptors(collection)
-    present = Documents(collection).expect_present(transaction, {number for number, *_ in results})
-    olds = pages.get_many([range(row, row + 1) for _, row, _ in results], transaction)
-    described = {}
-    for (number, row, result), (old,) in zip(results, olds, strict=True):
-        if number not in present or not old.undescribed:
-            continue
-        if isinstance(result, Exception):
-            pages.stage(transaction, row, old, PageState(failed=True), str(result))
-            continue
-        width, height, layout = result
-        new = PageState(width, height, layout.rotation, described=True, blank=bool(layout.blank))
-        pages.stage(transaction, row, old, new)
+    descriptors, described = Descriptors(collection), {}
+
+    def stage(row: int, old: PageState, page: decoding.Described) -> PageState:
+        width, height, layout = page
         if not layout.blank:
             descriptors.stage(transaction, row, layout.descriptor)
             described[row] = layout.descriptor
+        return PageState(width, height, layout.rotation, described=True, blank=bool(layout.blank))
+
+    stage_outcomes(transaction, collection, outcomes, lambda page: page.undescribed, stage)
     if not described:
         return
     # Encoded from what is stored, so that a refit would give the same codes.

@@ -1,7 +1,8 @@
 """What the jobs that work on documents have in common."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from dataclasses import replace
+from typing import Generic, NamedTuple, TypeVar
 
 from pagehound.errors import NotFound
 from pagehound.imaging.page import Page
@@ -11,6 +12,7 @@ from pagehound.service.sandbox import Sandbox
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents, original_name
 from pagehound.store.jobs import Run
+from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import DocumentRecord
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction
@@ -20,6 +22,14 @@ T = TypeVar("T")
 
 _BATCH_ATTEMPTS = 2
 _ATTEMPTS = 6
+
+
+class Outcome(NamedTuple, Generic[T]):
+    """What became of one page."""
+
+    document: int
+    row: int
+    result: T | Exception
 
 
 def batch_job(store: Store, work: Callable[[Collection, range], float | None]) -> Handler:
@@ -67,6 +77,10 @@ def lane_job(
     return in_thread(handle)
 
 
+def undescribed(states: Sequence[PageState]) -> list[int]:
+    return [index for index, state in enumerate(states) if state.undescribed]
+
+
 def stage_advance(collection: Collection, number: int) -> None:
     collection.transact(lambda transaction: collection.stage_job(transaction, "advance", number, 1))
 
@@ -77,12 +91,39 @@ def on_stored_pages(
     step: Callable[[Page], T],
     document: DocumentRecord,
     indices: Sequence[int],
-) -> list[T | Exception]:
+) -> list[Outcome[T]]:
+    if not indices:
+        return []
     try:
         with collection.store.blobs.source(original_name(collection.id, document.number)) as source:
-            return decoding.on_pages_apart(sandbox, step, source, indices)
+            results = decoding.on_pages_apart(sandbox, step, source, indices)
     except NotFound as error:
-        return [error] * len(indices)
+        results = [error] * len(indices)
+    pairs = zip(indices, results, strict=True)
+    return [Outcome(document.number, document.rows[index], result) for index, result in pairs]
+
+
+def stage_outcomes(
+    transaction: Transaction,
+    collection: Collection,
+    outcomes: Sequence[Outcome[T]],
+    wanted: Callable[[PageState], bool],
+    stage: Callable[[int, PageState, T], PageState],
+) -> None:
+    """Record what became of the pages whose document is still there and that are still `wanted`.
+
+    `stage` takes a row, its state and its result, and returns the new state.
+    """
+    pages = Pages(collection)
+    present = Documents(collection).expect_present(transaction, {o.document for o in outcomes})
+    olds = pages.get_many([range(o.row, o.row + 1) for o in outcomes], transaction)
+    for (number, row, result), (old,) in zip(outcomes, olds, strict=True):
+        if number not in present or not wanted(old):
+            continue
+        if isinstance(result, Exception):
+            pages.stage(transaction, row, old, replace(old, failed=True), str(result))
+        else:
+            pages.stage(transaction, row, old, stage(row, old, result))
 
 
 def _give_up(collection: Collection, number: int) -> None:

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request
 from numpy.typing import NDArray
 
 from app.front_end import FrontEnd
+from app.handlers import OneTurnRoute
 from app.parameters import (
     COLLECTION,
     DOCUMENT,
@@ -30,7 +31,7 @@ from pagehound.store.documents import Documents
 from pagehound.store.pages import Pages
 from pagehound.store.records import Split
 
-router = APIRouter(tags=["Asking"])
+router = APIRouter(tags=["Asking"], route_class=OneTurnRoute)
 
 PageNumber = Annotated[int, Query(ge=1, le=10**6, description="The page to compare, from 1.")]
 

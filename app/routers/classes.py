@@ -4,6 +4,7 @@ import numpy as np
 from fastapi import APIRouter
 from pydantic import Field
 
+from app.handlers import OneTurnRoute
 from app.paging import Paging
 from app.parameters import COLLECTION, Front, Named
 from pagehound.classification.classifier import Classifier
@@ -11,7 +12,7 @@ from pagehound.classification.evaluation import ClassFigures, Confusion, evaluat
 from pagehound.service.views import View
 from pagehound.store.documents import Documents, Flag, label_code
 
-router = APIRouter(tags=["Collections"])
+router = APIRouter(tags=["Collections"], route_class=OneTurnRoute)
 
 
 class LabelCount(View):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from app.handlers import OneTurnRoute
 from app.paging import Paging
 from app.parameters import COLLECTION, Body, Front, Key, Name, Named, PathName
 from pagehound.service import collections
@@ -12,7 +13,7 @@ from pagehound.service.presenting import counts_of
 from pagehound.service.views import Counts, View
 from pagehound.store.collection import Collection
 
-router = APIRouter(tags=["Collections"])
+router = APIRouter(tags=["Collections"], route_class=OneTurnRoute)
 
 
 class CollectionSettings(Body):

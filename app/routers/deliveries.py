@@ -8,6 +8,7 @@ from fastapi import APIRouter, Path, Query, Request
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from app.handlers import OneTurnRoute
 from app.parameters import COLLECTION, NAME_PATTERN, Limit, Named, audit
 from app.waiting import wait_until
 from pagehound.errors import NotFound
@@ -18,7 +19,7 @@ from pagehound.store.deliveries import Deliveries
 from pagehound.store.documents import Documents
 from pagehound.store.records import Delivery, DeliveryStatus, EventType
 
-router = APIRouter(prefix=COLLECTION, tags=["Routing"])
+router = APIRouter(prefix=COLLECTION, tags=["Routing"], route_class=OneTurnRoute)
 
 _USUAL_WAIT_SECONDS = 30
 _EVENT_ID = "evt_5f2c9a1be7d0_42_0"

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from app.handlers import OneTurnRoute
 from app.parameters import (
     COLLECTION,
     DOCUMENT,
@@ -28,7 +29,7 @@ from pagehound.service.views import Document, View
 from pagehound.store.documents import Documents, Flag
 from pagehound.store.records import Status
 
-router = APIRouter(tags=["Documents"])
+router = APIRouter(tags=["Documents"], route_class=OneTurnRoute)
 
 _RECUT_SECONDS = 30
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 from pydantic import Field
 
+from app.handlers import OneTurnRoute
 from app.parameters import COLLECTION, DOCUMENT, Front, Named, OneFile, Stored, as_source
 from pagehound.errors import BadFile, BadInput, Conflict, NotFound
 from pagehound.imaging.excerpts import pdf_of_pages
@@ -21,7 +22,7 @@ from pagehound.store.word_store import WordStore
 from pagehound.words.formats import as_alto, as_hocr
 from pagehound.words.page_text import Box, PageText
 
-router = APIRouter(tags=["Documents"])
+router = APIRouter(tags=["Documents"], route_class=OneTurnRoute)
 
 PageNumber = Annotated[int, Path(ge=1, description="Counts from 1.")]
 Width = Annotated[int | None, Query(ge=1, le=20_000, description="Pixels across.")]

@@ -5,12 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
+from app.handlers import OneTurnRoute
 from app.parameters import COLLECTION, Front, Named, audit
 from pagehound.service.grouping import suggest_groups
 from pagehound.service.views import View
 from pagehound.store.documents import Documents
 
-router = APIRouter(tags=["Asking"])
+router = APIRouter(tags=["Asking"], route_class=OneTurnRoute)
 
 
 class GroupMember(View):

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Path, Response
 from msgspec.structs import asdict
 from pydantic import Field
 
+from app.handlers import OneTurnRoute
 from app.paging import Paging
 from app.parameters import NAME_PATTERN, Body, Front, Name
 from pagehound.errors import Conflict
@@ -13,7 +14,7 @@ from pagehound.service.views import View
 from pagehound.store import access_keys
 from pagehound.store.access_keys import Access, AccessKey
 
-router = APIRouter(prefix="/v1/keys", tags=["Operations"])
+router = APIRouter(prefix="/v1/keys", tags=["Operations"], route_class=OneTurnRoute)
 
 KeyName = Annotated[str, Path(pattern=NAME_PATTERN, examples=["scanner"])]
 

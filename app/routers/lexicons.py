@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from app.handlers import OneTurnRoute
 from app.paging import Paging
 from app.parameters import Front, PathName
 from pagehound.errors import BadInput
@@ -12,7 +13,7 @@ from pagehound.service.views import View
 from pagehound.store.lexicons import lexicon_entries, lexicon_entry
 from pagehound.words.reduction.lexicon import Lexicon
 
-router = APIRouter(prefix="/v1/lexicons", tags=["Lexicons"])
+router = APIRouter(prefix="/v1/lexicons", tags=["Lexicons"], route_class=OneTurnRoute)
 
 _PLAIN_TEXT = {"text/plain": {"schema": {"type": "string"}, "example": "invoice\nreceipt\nMüller"}}
 

@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from app.handlers import OneTurnRoute
 from app.paging import Paging
 from app.parameters import (
     COLLECTION,
@@ -33,7 +34,7 @@ from pagehound.service.views import Classification, View
 from pagehound.store.access_keys import AccessKey
 from pagehound.words.search.query import parse_query
 
-router = APIRouter(prefix=COLLECTION + "/routes", tags=["Routing"])
+router = APIRouter(prefix=COLLECTION + "/routes", tags=["Routing"], route_class=OneTurnRoute)
 
 RouteName = Annotated[str, Path(pattern=NAME_PATTERN, examples=["invoices"])]
 

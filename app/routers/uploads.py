@@ -8,6 +8,7 @@ from fastapi import APIRouter, File, Form, Query, Request, Response, UploadFile
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from app.handlers import OneTurnRoute
 from app.parameters import COLLECTION, Body, Front, Key, Named, as_source, audit
 from app.waiting import wait_for_documents
 from pagehound.metadata import parse_object
@@ -19,7 +20,7 @@ from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents, identity
 from pagehound.store.records import Kind, Split
 
-router = APIRouter(tags=["Documents"])
+router = APIRouter(tags=["Documents"], route_class=OneTurnRoute)
 
 WAIT_SECONDS = 600
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Query, Request
 from pydantic import BaseModel, Field
 
 from app.front_end import FrontEnd
+from app.handlers import OneTurnRoute
 from app.parameters import COLLECTION, Filter, Front, Limit, Named, OneFile, as_source, audit
 from pagehound.errors import BadInput
 from pagehound.service import decoding
@@ -21,7 +22,7 @@ from pagehound.words.reduction.lexicon import Lexicon
 from pagehound.words.search import query as queries
 from pagehound.words.search.query import Match
 
-router = APIRouter(tags=["Asking"])
+router = APIRouter(tags=["Asking"], route_class=OneTurnRoute)
 
 
 class WordHit(View):

@@ -55,7 +55,7 @@ class Caches:
         self._lock = threading.Lock()
 
     def of(self, collection: Collection) -> CollectionCache:
-        key = collection.id, self._store.redis.get(GENERATION)
+        key = collection.id, collection.generation
         if cache := self._caches.get(key):
             return cache
         self.prune()

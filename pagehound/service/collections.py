@@ -40,7 +40,7 @@ def put_collection(store: Store, name: str, settings: dict[str, Any]) -> Collect
 
 
 def delete_collection(store: Store, name: str) -> None:
-    store.change_directory(lambda t: Collection.named(store, name).stage_removal(t))
+    store.change_directory(lambda t: Collection(store, name=name).stage_removal(t))
 
 
 def reconsider(collection: Collection) -> None:

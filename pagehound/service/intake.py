@@ -1,11 +1,11 @@
 """Accepting uploads. Bytes are synced first, then one transaction records them and owes the job."""
 
 import hashlib
+import io
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -30,17 +30,11 @@ MAX_FILENAME_LENGTH = 4096
 _DOCUMENTS_A_JOB = 16
 
 
-@dataclass(frozen=True)
 class Upload:
-    filename: str
-    source: Source
-
-    @cached_property
-    def sha256(self) -> bytes:
-        if isinstance(self.source, bytes):
-            return hashlib.sha256(self.source).digest()
-        with self.source.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
+    def __init__(self, filename: str, source: Source) -> None:
+        self.filename, self.source = filename, source
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            self.sha256 = hashlib.file_digest(file, "sha256").digest()
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,13 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.store.collection import Collection, Table
-from pagehound.store.columns import CHUNK, Column, batches
+from pagehound.store.columns import CHUNK, Column, batches, merged
 from pagehound.store.documents import SUMMARY, Documents
 from pagehound.store.pages import OWNER, Pages
 
 _LOAD_ROWS = 5 * CHUNK
-_NEAR = 64
-"""Changes this close together are fetched as one."""
 
 
 class Mirror:
@@ -63,13 +61,8 @@ def stale_spans(
         spans = [("documents", range(last_document + 1)), ("owners", range(rows))]
     stale: dict[Table, list[range]] = {}
     for table in ("documents", "owners"):
-        merged: list[range] = []
-        for span in sorted((s for name, s in spans if name == table), key=lambda s: s.start):
-            if merged and span.start <= merged[-1].stop + _NEAR:
-                merged[-1] = range(merged[-1].start, max(merged[-1].stop, span.stop))
-            else:
-                merged.append(span)
-        stale[table] = [batch for span in merged for batch in batches(span, _LOAD_ROWS)]
+        covers = merged(span for name, span in spans if name == table)
+        stale[table] = [batch for span in covers for batch in batches(span, _LOAD_ROWS)]
     return position, stale
 
 

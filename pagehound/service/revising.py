@@ -38,6 +38,7 @@ def revise(collection: Collection) -> bool:
         collection.transact(partial(_stage_documents, collection, settings, numbers))
         if not numbers:
             return True
+        collection.reload()
     return False
 
 

@@ -75,12 +75,14 @@ class Sandbox:
         self._all: set[_Process] = set()
         self._lock = threading.Lock()
 
-    def start(self, meanwhile: Callable[[], object] = lambda: None) -> None:
-        """Have one process ready, or raise what keeps it from starting."""
+    def start(self) -> None:
+        """Start the first process, without waiting for it."""
         if not self._all:
             self._grow()
-        meanwhile()
-        self._idle.put(self._take(wait=None, grow=False))
+
+    def wait_until_ready(self) -> None:
+        """After `start`. Raises what keeps the process from starting."""
+        self._idle.put(self._take(wait=None))
 
     def close(self) -> None:
         with self._lock:
@@ -91,6 +93,8 @@ class Sandbox:
     def call(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         # A process may be killed for reasons of its own, so a file is blamed only the third time.
         for _ in range(3):
+            if self._idle.empty():
+                self._grow()
             process = self._take(wait=_WAIT_SECONDS)
             try:
                 return process.call(self._seconds, function, *args, **kwargs)
@@ -106,9 +110,7 @@ class Sandbox:
             "The file crashes its decoder, so it is probably damaged. Save it again."
         )
 
-    def _take(self, wait: float | None, *, grow: bool = True) -> _Process:
-        if grow and self._idle.empty():
-            self._grow()
+    def _take(self, wait: float | None) -> _Process:
         try:
             taken = self._idle.get(timeout=wait)
         except queue.Empty:
@@ -130,10 +132,12 @@ class Sandbox:
             # Not before, since other processes wait for their turn at warming.
             process.call(0, os.nice, self._niceness)
             self._idle.put(process)
-        except (_Died, PagehoundError) as error:
+        except (_Died, DecoderFailed):
             self._discard(process)
-            unexplained = isinstance(error, _Died | DecoderFailed)
-            self._idle.put(Unavailable("A decoder could not start.") if unexplained else error)  # type: ignore[arg-type]
+            self._idle.put(Unavailable("A decoder could not start."))
+        except PagehoundError as error:
+            self._discard(process)
+            self._idle.put(error)
 
     def _discard(self, process: _Process) -> None:
         with self._lock:

@@ -62,14 +62,19 @@ class Similarity:
     def refresh(self, collection: Collection) -> _Edition:
         with self._lock:
             while True:
-                collection.reload()
                 try:
-                    if not self._edition or self._edition.embedding != collection.record.embedding:
+                    if not self._is_of(collection):
+                        collection.reload()  # which of the two is out of date?
+                    if not (self._edition and self._is_of(collection)):
                         self._edition = _Edition(collection)
                     self._edition.catch_up(collection)
                 except Stale:
-                    continue
-                return self._edition
+                    collection.reload()
+                else:
+                    return self._edition
+
+    def _is_of(self, collection: Collection) -> bool:
+        return self._edition is not None and self._edition.embedding == collection.record.embedding
 
     def nearest(
         self,
@@ -84,4 +89,7 @@ class Similarity:
         allowed = edition.rows["comparable"]
         if among is not None:
             allowed = allowed[: len(among)] & among[: len(allowed)]
-        return edition.index.search(descriptor, allowed=allowed, limit=limit, distance=distance)
+        found = edition.index.search(descriptor, allowed=allowed, limit=limit, distance=distance)
+        # Another thread may have added rows meanwhile, which the handle's next look-up must know.
+        self.refresh(collection)
+        return found

@@ -42,9 +42,9 @@ class Teacher:
         """None while there are no examples."""
         with self._lock:
             lessons, rereadings = collection.counters("lessons", "rereadings")
-            if rereadings != self._rereadings:
+            if rereadings > self._rereadings:
                 self._classifier = Classifier()
-            if (lessons, rereadings) != (self._lessons, self._rereadings):
+            if lessons > self._lessons or rereadings > self._rereadings:
                 examples = self._examples(collection)
                 self._classifier.learn(examples)
                 self._has_examples = len(examples.rows) > 0

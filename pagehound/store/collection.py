@@ -13,7 +13,7 @@ from pagehound.store.connection import Client
 from pagehound.store.jobs import Job
 from pagehound.store.journal import JOURNALLED, postpone_during_backup
 from pagehound.store.records import CollectionRecord
-from pagehound.store.store import Store
+from pagehound.store.store import COLLECTIONS, GENERATION, Store
 from pagehound.store.transaction import Transaction, transact
 
 T = TypeVar("T")
@@ -39,6 +39,14 @@ Table = Literal["documents", "owners"]
 
 _LOG_LENGTH = 10_000
 _KEY = re.compile(rb"ph:\{([0-9a-f]+)\}:")
+_OPEN = """
+local id = ARGV[1] ~= '' and ARGV[1] or redis.call('HGET', KEYS[1], ARGV[2])
+if not id then return false end
+local prefix = 'ph:{' .. id .. '}:'
+local newest = redis.call('XREVRANGE', prefix .. 'log', '+', '-', 'COUNT', 1)[1]
+return {id, redis.call('GET', KEYS[2]), newest and newest[1] or '0-0',
+        unpack(redis.call('HGETALL', prefix .. 'state'))}
+"""
 _ALLOCATE = """
 if redis.call('EXISTS', KEYS[1]) == 0 then return false end
 return {redis.call('HINCRBY', KEYS[1], 'last_document', ARGV[1]),
@@ -70,30 +78,38 @@ def _load_record(redis: Client, prefix: str, revision: bytes) -> CollectionRecor
 
 
 class Collection:
-    """A handle for one request or job; not to be shared between threads."""
+    """A handle for one request or job; not to be shared between threads.
 
-    def __init__(self, store: Store, collection_id: str) -> None:
+    Its record, counters and place in the log are those of one instant, and cost one round trip.
+    `reload` brings them up to date, as does the start of every transaction.
+    """
+
+    def __init__(self, store: Store, collection_id: str = "", *, name: str = "") -> None:
         self.store = store
         self.redis = store.redis
-        self.id = collection_id
-        self.prefix = key_prefix(collection_id)
-        self._state = self.prefix + "state"
+        self.id, self._name = collection_id, name
         self.reload()
 
-    @classmethod
-    def named(cls, store: Store, name: str) -> "Collection":
-        return cls(store, store.collection_id(name))
-
     def reload(self) -> None:
-        self._revision = self.redis.hget(self._state, "revision")
-        if self._revision is None:
+        script = self.redis.register_script(_OPEN)
+        if (reply := script([COLLECTIONS, GENERATION], [self.id, self._name])) is None:
+            name = self._name
+            raise NotFound(
+                f"There is no collection `{name}`. Create it: PUT /v1/collections/{name}"
+            )
+        collection_id, self.generation, newest, *fields = reply
+        self._fields = dict(zip(fields[::2], fields[1::2], strict=True))
+        if (revision := self._fields.get(b"revision")) is None:
             raise NotFound("The collection has been deleted.")
-        self.record = _load_record(self.redis, self.prefix, self._revision)
+        self.id, self._position = collection_id.decode(), int(newest[2:])
+        self.prefix = key_prefix(self.id)
+        self._state = self.prefix + "state"
+        self.record = _load_record(self.redis, self.prefix, revision)
 
     def guard(self, transaction: Transaction) -> None:
         """Commit only while the collection exists, with the record that it has now."""
         self.reload()
-        transaction.expect("HGET", self._state, "revision", reply=self._revision)
+        transaction.expect("HGET", self._state, "revision", reply=self._fields[b"revision"])
 
     def transact(self, attempt: Callable[[Transaction], T]) -> T:
         def guarded(transaction: Transaction) -> T:
@@ -114,12 +130,10 @@ class Collection:
         self.stage_job(transaction, "drop")
 
     def counters(self, *names: Counter) -> list[int]:
-        return [int(value or 0) for value in self.redis.hmget(self._state, names)]
+        return [int(self._fields.get(name.encode(), 0)) for name in names]
 
-    def expect_counter(self, transaction: Transaction, name: Counter) -> int:
-        value = self.redis.hget(self._state, name)
-        transaction.expect("HGET", self._state, name, reply=value)
-        return int(value or 0)
+    def expect_counter(self, transaction: Transaction, name: Counter) -> None:
+        transaction.expect("HGET", self._state, name, reply=self._fields.get(name.encode()))
 
     def stage_count(self, transaction: Transaction, name: Counter, change: int) -> None:
         if change:
@@ -142,20 +156,20 @@ class Collection:
         transaction.do("XADD", self.prefix + "log", "MAXLEN", "~", _LOG_LENGTH, "0-*", *entry)
 
     def changes(self, since: int | None) -> Changes:
-        log = self.prefix + "log"
-        if since is None:
-            entries = self.redis.xrevrange(log, count=1)
-        else:
-            entries = self.redis.xrange(log, f"0-{since + 1}")
-        position = int(entries[-1][0][2:]) if entries else since or 0
-        if since is None or position - since != len(entries):
-            return Changes(position, None)
+        """A later call reaches at least as far, so a cache refreshed later is never behind."""
+        log, entries = self.prefix + "log", []
+        if since is not None and since < self._position:
+            entries = self.redis.xrange(log, f"0-{since + 1}", f"0-{self._position}")
+        if since is None or len(entries) < self._position - since:
+            self.reload()
+            return Changes(self._position, None)
+        self._position = max(self._position, since)
         spans = [
             (table.decode(), range(*map(int, ends.split())))
             for _, fields in entries
             for table, ends in fields.items()
         ]
-        return Changes(position, spans)
+        return Changes(self._position, spans)
 
 
 def stage_record(transaction: Transaction, record: CollectionRecord) -> None:

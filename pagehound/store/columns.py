@@ -1,6 +1,8 @@
 """Arrays of fixed-width entries in Redis strings, at no cost for each entry but its own bytes."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from pagehound.store.transaction import Transaction
 
 # Just under a power of two, so that a chunk and its header fill one of the allocator's sizes.
 CHUNK = 4000
+_NEAR = 64
 
 # A string that SETRANGE grows is over-allocated up to twice, so a chunk starts at its full size.
 _WRITE = r"""
@@ -33,13 +36,21 @@ class Column:
         return self.read_many([span])[0]
 
     def read_many(self, spans: Sequence[range]) -> list[NDArray[Any]]:
-        pieces = [list(self._pieces(span)) for span in spans]
+        covers = merged(spans)
+        pieces = [piece for cover in covers for piece in self._pieces(cover)]
         pipeline = self._redis.pipeline(transaction=False)
-        for key, start, size in (piece for group in pieces for piece in group):
+        for key, start, size in pieces:
             pipeline.getrange(key, start, start + size - 1)
-        replies = iter(pipeline.execute())
-        joined = (bytearray().join(next(replies) or bytes(p[2]) for p in group) for group in pieces)
-        return [np.frombuffer(data, self.dtype) for data in joined]
+        replies = zip(pipeline.execute(), pieces, strict=True)
+        data = bytearray().join(reply or bytes(size) for reply, (_, _, size) in replies)
+        entries = np.frombuffer(data, self.dtype)
+        starts, places = [cover.start for cover in covers], [0, *accumulate(map(len, covers))]
+
+        def cut(span: range) -> NDArray[Any]:
+            cover = bisect_right(starts, span.start) - 1
+            return entries[places[cover] + span.start - starts[cover] :][: len(span)]
+
+        return [cut(span) for span in spans]
 
     def stage(self, transaction: Transaction, first: int, values: NDArray[Any]) -> None:
         data, at = values.tobytes(), 0
@@ -70,6 +81,17 @@ class Column:
             count = min(CHUNK - offset, span.stop - at)
             yield f"{self._key}:{chunk}", offset * width, count * width
             at += count
+
+
+def merged(spans: Iterable[range]) -> list[range]:
+    """Ascending spans that cover them all. Those close together are cheaper to fetch as one."""
+    covers: list[range] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        if covers and span.start <= covers[-1].stop + _NEAR:
+            covers[-1] = range(covers[-1].start, max(covers[-1].stop, span.stop))
+        else:
+            covers.append(span)
+    return covers
 
 
 def runs(numbers: Sequence[int] | NDArray[np.integer[Any]]) -> list[range]:

@@ -1,6 +1,7 @@
 """Document records, with the counters and indexes that follow from them."""
 
 import hashlib
+import math
 import struct
 from collections.abc import Iterable, Sequence
 from enum import IntFlag
@@ -123,9 +124,9 @@ class Documents:
         found = self._redis.hgetall(self._labels)
         return {label.decode(): int(found[label]) for label in sorted(found)}
 
-    def lessons_coming_before(self, number: int) -> bool:
-        """Whether short examples that were uploaded earlier are still being processed."""
-        return bool(self._redis.zcount(self._lessons, 0, number - 1))
+    def first_coming_lesson(self) -> float:
+        """The lowest number among short examples that are still being processed, or infinity."""
+        return min(map(int, self._redis.zrange(self._lessons, 0, 0)), default=math.inf)
 
     def stage(
         self, transaction: Transaction, old: DocumentRecord | None, new: DocumentRecord | None

@@ -71,11 +71,6 @@ class Store:
         found = self.redis.hgetall(COLLECTIONS)
         return {name.decode(): found[name].decode() for name in sorted(found)}
 
-    def collection_id(self, name: str) -> str:
-        if found := self.redis.hget(COLLECTIONS, name):
-            return str(found.decode())
-        raise NotFound(f"There is no collection `{name}`. Create it: PUT /v1/collections/{name}")
-
     def has_collection(self, collection_id: str) -> bool:
         return collection_id in self.collection_ids().values()
 

@@ -65,7 +65,7 @@ def kill_in_refit(role, premises, clerk, chance):
         return found["code_bits"] == found["bits"] and found["bits"]
 
     bits = until(settled, PATIENCE_SECONDS, 0.2)
-    collection, victim = Collection.named(premises.store, "forms"), _victim(premises, role)
+    collection, victim = Collection(premises.store, name="forms"), _victim(premises, role)
     clerk.ask("PUT", FORMS, json={"bits": chance.choice(sorted({64, 128, 256} - {bits}))})
 
     def begun():

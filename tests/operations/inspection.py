@@ -30,7 +30,7 @@ def inspect(premises, clerk, entries, calls):
     listed = {path: _all(clerk, f"{path}/documents", "documents") for path in (FORMS, LETTERS)}
     documents = [document for found in listed.values() for document in found]
     collections = {
-        path: Collection.named(premises.store, path.rpartition("/")[2]) for path in listed
+        path: Collection(premises.store, name=path.rpartition("/")[2]) for path in listed
     }
     stored, sent = {d["id"]: d for d in documents}, {entry.sha256: entry for entry in entries}
     alive = [entry for entry in entries if entry.id and not entry.deleted]

@@ -92,6 +92,7 @@ def test_a_mirror_catches_up_and_reloads_after_a_gap_in_the_log(store):
         collection.transact(lambda t: pages.stage_owner(t, rows, document, states, comparable=True))
 
     def owners():
+        collection.reload()
         return [n for n in catalogue.refresh(collection).rows["document"].tolist() if n]
 
     assert owners() == []

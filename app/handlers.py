@@ -1,0 +1,43 @@
+"""Running a handler in one turn of the thread pool.
+
+FastAPI would take a turn for each blocking dependency, and another to check the answer. Waking a
+thread and then the event loop costs more than most handlers do.
+"""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from functools import cache, wraps
+from typing import Any, Generic, TypeVar
+
+from fastapi.routing import APIRoute
+from starlette.concurrency import run_in_threadpool
+
+T = TypeVar("T")
+
+
+class Deferred(Generic[T]):
+    """A dependency that blocks. The handler is given its value."""
+
+    def __init__(self, fetch: Callable[[], T]) -> None:
+        self.get = cache(fetch)
+
+
+class OneTurnRoute(APIRoute):
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        super().__init__(path, _in_one_turn(endpoint), **options)
+
+
+def _in_one_turn(handler: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
+    waits = inspect.iscoroutinefunction(handler)
+
+    def call(arguments: dict[str, Any]) -> Any:
+        return handler(
+            **{name: x.get() if isinstance(x, Deferred) else x for name, x in arguments.items()}
+        )
+
+    @wraps(handler)
+    async def endpoint(**arguments: Any) -> Any:
+        result = await run_in_threadpool(call, arguments)
+        return await result if waits else result
+
+    return endpoint
