@@ -53,6 +53,9 @@ async def upload_documents(
     metadata: Annotated[str, Form(description="A JSON object.", examples=['{"box": 7}'])] = "",
     external_id: Annotated[str, Form(max_length=1000, description="Your id for it.")] = "",
     split: Annotated[Split, Form(description="How to cut a stack into documents.")] = "none",
+    keep_edits: Annotated[
+        bool, Form(description="If it is stored and `edited`, only add new metadata keys.")
+    ] = False,
     wait: Annotated[bool, Query(description="Answer when done, within ten minutes.")] = False,
 ) -> Uploaded:
     """Store files. One that is there already is returned with `duplicate` true.
@@ -66,6 +69,7 @@ async def upload_documents(
         metadata=parse_object(metadata, "`metadata`") if metadata else {},
         external_id=external_id or None,
         may_edit=key.access == "full",
+        keep_edits=keep_edits,
     )
 
     def store() -> list[Receipt]:
@@ -99,7 +103,7 @@ def _present(
 
 def _blind(view: Document, filename: str) -> Document:
     """An upload-only key learns what became of its file, and nothing that is stored."""
-    hidden = dict.fromkeys(("label", "prediction", "review"))
+    hidden = {**dict.fromkeys(("label", "prediction", "review")), "edited": False}
     return view.model_copy(update={"filename": filename, "metadata": {}, "parts": [], **hidden})
 
 

@@ -24,7 +24,7 @@ class Edit(TypedDict, total=False):
 
 
 def edit_documents(
-    collection: Collection, numbers: Sequence[int], edit: Edit
+    collection: Collection, numbers: Sequence[int], edit: Edit, *, by_upload: bool = False
 ) -> list[DocumentRecord]:
     """All or none of them. What is done to a stack is done to each of its parts."""
     documents = Documents(collection)
@@ -35,7 +35,10 @@ def edit_documents(
         check_spread(edit.get("metadata", {}), len(named) + len(parts))
         edited = {}
         for old in ({document.number: document for document in named} | parts).values():
-            edited[old.number] = _edited(transaction, collection, old, edit)
+            new = _edited(transaction, collection, old, edit)
+            if (new.label, new.metadata) != (old.label, old.metadata):
+                new = replace(new, edited=old.is_edited or not by_upload)
+            edited[old.number] = new
             documents.stage(transaction, old, edited[old.number])
         return [edited[number] for number in numbers]
 

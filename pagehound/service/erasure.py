@@ -55,8 +55,7 @@ def stage_record_removal(
 ) -> None:
     """Remove the record and its events, and leave the pages."""
     deliveries = Deliveries(collection)
-    ids = [deliveries.id(document.number, event) for event in range(document.events)]
-    for delivery in deliveries.find(ids, transaction):
+    for delivery in deliveries.find(deliveries.possible_ids(document), transaction):
         deliveries.stage(transaction, delivery, None)
     Documents(collection).stage(transaction, document, None)
     collection.store.stage_compaction(transaction)

@@ -111,7 +111,7 @@ def _stage_event(
             "data": {"route": name, **data, **extra},
         }
         delivery = Delivery(
-            id=deliveries.id(document.number, number),
+            id=deliveries.new_id(document, number, event),
             type=event,
             route=name,
             document=document.number,

@@ -48,6 +48,7 @@ class Terms:
     external_id: str | None
     may_edit: bool
     """Whether sending a document again may change the stored one."""
+    keep_edits: bool
 
 
 class Receipt(NamedTuple):
@@ -119,11 +120,16 @@ def _again(
         raise Conflict(refusal)
     if refusal:
         return Receipt(document, duplicate=True, refusal=refusal)
-    edit = Edit(metadata=terms.metadata) if terms.metadata else Edit()
-    if terms.label not in (None, document.label):
-        edit["label"] = terms.label
+    label, metadata = terms.label, terms.metadata
+    family = (document, *Documents(collection).find(document.parts).values())
+    if terms.keep_edits and any(one.is_edited for one in family):
+        held = {key for one in family for key in one.metadata}
+        label, metadata = None, {key: value for key, value in metadata.items() if key not in held}
+    edit = Edit(metadata=metadata) if metadata else Edit()
+    if label not in (None, document.label):
+        edit["label"] = label
     if edit and terms.may_edit:
-        (document,) = edit_documents(collection, [document.number], edit)
+        (document,) = edit_documents(collection, [document.number], edit, by_upload=True)
     if document.status == "failed":
         document = retry_document(collection, document.number)
     return Receipt(document, duplicate=True)

@@ -65,6 +65,7 @@ class Presenter:
             duplicate=False,
             label=record.label,
             example=record.example,
+            edited=record.is_edited,
             prediction=(
                 self.classification(prediction, examples, len(rows), rotation)
                 if prediction

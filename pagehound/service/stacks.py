@@ -33,6 +33,7 @@ def new_parts(
             labelled_at=model.labelled_at,
             metadata=model.metadata,
             example=model.example,
+            edited=model.edited,
             parent=stack.number,
             offset=pages.start,
         )

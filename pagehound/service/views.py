@@ -87,6 +87,8 @@ class Document(View):
     """Given by a person."""
     example: bool
     """Whether it teaches the classifier once it has a label."""
+    edited: bool
+    """Its label or metadata has been changed by `PATCH`, as the console does."""
     prediction: Classification | None
     """For a document without a label, in a collection that had examples."""
     review: Review | None = Field(examples=[None])

@@ -63,7 +63,7 @@ class Inventory:
 
     def blobs(self) -> Iterator[tuple[str, bool]]:
         """Each name, and whether it must exist: a file that was too large was never stored."""
-        for collection_id in self._collection_ids():
+        for collection_id in self.collection_ids():
             for pack, token in self._packs[collection_id].items():
                 yield pack_name(collection_id, int(pack), token.decode()), True
             for number, kind in enumerate(self._documents[collection_id]):
@@ -71,10 +71,10 @@ class Inventory:
                     yield original_name(collection_id, number), kind == _UPLOAD
 
     def contents(self) -> Contents:
-        kinds = [self._documents[collection_id] for collection_id in self._collection_ids()]
+        kinds = [self._documents[collection_id] for collection_id in self.collection_ids()]
         return Contents(len(kinds), sum(len(each) - each.count(_ABSENT) for each in kinds))
 
-    def _collection_ids(self) -> list[str]:
+    def collection_ids(self) -> list[str]:
         return [found.decode() for found in self._collections.values() if found]
 
 

@@ -1,5 +1,6 @@
 """Events on their way to webhooks, the log of what became of them, and streams."""
 
+import math
 import time
 from collections.abc import Sequence
 from typing import get_args
@@ -10,7 +11,7 @@ from pagehound.errors import NotFound
 from pagehound.store.collection import Collection
 from pagehound.store.connection import Client
 from pagehound.store.jobs import Job
-from pagehound.store.records import Delivery, DeliveryStatus
+from pagehound.store.records import Delivery, DeliveryStatus, DocumentRecord, EventType
 from pagehound.store.transaction import Transaction
 
 STREAM_LENGTH = 100_000
@@ -47,8 +48,21 @@ class Deliveries:
         self._records = self._prefix + "deliveries"
         self._places = self._prefix + "stream-entries"
 
-    def id(self, document: int, event: int) -> str:
-        return f"evt_{self._collection.id}_{document}_{event}"
+    def new_id(self, document: DocumentRecord, event: int, kind: EventType) -> str:
+        """Unlike any that a restore has lost, but for a document's first outcome, which is the
+        same event again."""
+        is_first = not document.events and kind != "document.labelled"
+        suffix = self._collection.record.id_suffix(document.number if is_first else math.inf)
+        return self._id(document, event, suffix)
+
+    def possible_ids(self, document: DocumentRecord) -> list[str]:
+        suffixes = ("", *(suffix for _, suffix in self._collection.record.restores))
+        return [
+            self._id(document, n, suffix) for n in range(document.events) for suffix in suffixes
+        ]
+
+    def _id(self, document: DocumentRecord, event: int, suffix: str) -> str:
+        return f"evt_{self._collection.id}_{document.number}_{event}{suffix}"
 
     def get(self, delivery_id: str, transaction: Transaction | None = None) -> Delivery:
         if found := self.find([delivery_id], transaction):

@@ -71,13 +71,13 @@ class Documents:
         self.summaries = Column(self._redis, collection.prefix + "summaries", SUMMARY)
 
     def id(self, number: int) -> str:
-        return f"{self._collection.id}-{number}"
+        return f"{self._collection.id}-{number}{self._collection.record.id_suffix(number)}"
 
     def number(self, document_id: str) -> int:
         """0, which no document has, for an id that is not of this collection."""
-        digits = document_id.removeprefix(self._collection.id + "-")
-        known = digits != document_id and digits.isascii() and digits.isdigit() and len(digits) < 11
-        return int(digits) if known else 0
+        digits = document_id.partition("-")[2].partition("_")[0]
+        number = int(digits) if digits.isdecimal() and len(digits) < 11 else 0
+        return number if self.id(number) == document_id else 0
 
     def get(self, number: int, transaction: Transaction | None = None) -> DocumentRecord:
         if found := self.find([number], transaction):

@@ -43,11 +43,18 @@ class CollectionRecord(Struct, frozen=True, omit_defaults=True):
     fitted_pages: int = 0
     reconsidering: str | None = None
     """A token, while documents without a class are being classified again."""
+    restores: tuple[tuple[int, str], ...] = ()
+    """For each restore, the last document number in the backup, and a suffix for later ids. The
+    numbers after it may have been given out before, to documents and events that are lost."""
 
     @property
     def page_settings(self) -> tuple[object, ...]:
         """The settings whose change must be carried to stored documents."""
         return self.read_text, self.lexicon_version, self.min_confidence, self.reconsidering
+
+    def id_suffix(self, number: float) -> str:
+        """That of the last restore before the document `number` came."""
+        return next((suffix for last, suffix in reversed(self.restores) if number > last), "")
 
     def route(self, name: str) -> Route | None:
         return next((route for route in self.routes if route.name == name), None)
@@ -98,6 +105,12 @@ class DocumentRecord(Struct, frozen=True, array_like=True, omit_defaults=True):
     parts: tuple[int, ...] = ()
     incomplete: bool = False
     """A stack that has lost a part to deletion."""
+    edited: bool | None = None
+    """Its label or metadata was changed otherwise than by an upload. None: ask `is_edited`."""
+
+    @property
+    def is_edited(self) -> bool:
+        return self.labelled_at > self.created_at if self.edited is None else self.edited
 
     @property
     def rows(self) -> range:

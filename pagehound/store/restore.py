@@ -10,17 +10,19 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 import msgspec
+from msgspec.structs import replace
 from redis import RedisError, ResponseError
 
 from pagehound.errors import Conflict, DamagedArchive, Unavailable
 from pagehound.store.archive import Member, read_archive, whole
 from pagehound.store.backup import BLOBS_AT_ONCE, Contents, Inventory
 from pagehound.store.blobs import SMALL_FILE_BYTES
-from pagehound.store.collection import collection_of_key, key_prefix
+from pagehound.store.collection import Collection, collection_of_key, key_prefix, stage_record
 from pagehound.store.connection import is_outage
 from pagehound.store.journal import leased
 from pagehound.store.snapshot import LOCAL_KEYS, Command, decode, replay
@@ -45,7 +47,7 @@ def restore(store: Store, file: IO[bytes]) -> Contents:
         try:
             loader.load(members)
             lease.renew()
-            store.change_directory(lambda transaction: _stage_opening(store, transaction))
+            store.change_directory(partial(_stage_opening, store, loader.inventory))
         except BaseException:
             with suppress(RedisError, Unavailable):
                 _undo(store)
@@ -120,11 +122,15 @@ def _require_empty(store: Store, *, besides: tuple[bytes, ...]) -> list[bytes]:
     return traces
 
 
-def _stage_opening(store: Store, transaction: Transaction) -> None:
+def _stage_opening(store: Store, inventory: Inventory, transaction: Transaction) -> None:
     # A front end may be running, and someone may have used it meanwhile.
     _require_empty(store, besides=(b"ph:{", _STAGED, RESTORING.encode()))
     for key in set(store.redis.scan_iter(_STAGED + b"*", count=2000)):
         transaction.do("RENAME", key, key.removeprefix(_STAGED))
+    for collection in (Collection(store, found) for found in inventory.collection_ids()):
+        (last,) = collection.counters("last_document")
+        restores = (*collection.record.restores, (last, f"_{secrets.token_hex(4)}"))
+        stage_record(transaction, replace(collection.record, restores=restores))
     transaction.do("DEL", RESTORING)
     transaction.do("SET", GENERATION, secrets.token_hex(8))
     # Documents that were deleted during the backup have passed through the append-only file.

@@ -1,5 +1,6 @@
 import os
 from contextlib import ExitStack
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -31,14 +32,18 @@ def two_machines(tmp_path_factory):
         stack.callback(store.redis.close)
         for machine in machines:
             until(machine.front_end.is_ready, 300)
-        yield SimpleNamespace(machines=machines, variables=variables, store=store)
+        emptying = partial(clear, machines[0].front_end.client, store)
+        yield SimpleNamespace(machines=machines, variables=variables, store=store, clear=emptying)
 
 
 @pytest.fixture
 def cluster(two_machines):
     """Two machines on one Redis and one bucket, which are left empty again."""
     yield two_machines
-    client, store = two_machines.machines[0].front_end.client, two_machines.store
+    two_machines.clear()
+
+
+def clear(client, store):
     for kind in ("collections", "lexicons", "keys"):
         for found in client.get(f"/v1/{kind}").json()[kind]:
             client.delete(f"/v1/{kind}/{found['name']}").raise_for_status()

@@ -7,6 +7,7 @@ import subprocess
 import tarfile
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 
 from app.supervisor import embedded_server_alone
@@ -34,6 +35,17 @@ def await_rest(store, but=(b"forget", b"compact", b"erase", b"drop", b"discard")
         return [job for jobs in ledgers for job in jobs if not job.startswith(but)]
 
     until(lambda: not owed())
+
+
+def lasting(found):
+    """Without what a restore notes in each collection's record."""
+    kept = dict(found)
+    for key, value in found.items():
+        if key.endswith(b"}:record"):
+            kept[key] = msgspec.msgpack.decode(value) | {"restores": None}
+        if key.endswith(b"}:state"):
+            kept[key] = value | {b"revision": None}
+    return kept
 
 
 class Meddler(io.BytesIO):
@@ -140,6 +152,33 @@ def test_a_backup_is_of_one_instant_whatever_happens_around_it(source, cluster):
     assert source.busy.answers != source.answers
 
 
+def test_ids_that_a_restore_has_lost_are_not_given_again(source, cluster):
+    client = cluster.machines[0].front_end.client
+
+    def restore_and_carry_on():
+        """Correct an old document and add a new one. Returns the document of each event."""
+        restore(cluster.store, io.BytesIO(source.archive.read_bytes()))
+        old = call(client, "GET", f"{MAIL}/documents").json()["documents"][0]
+        call(client, "PATCH", f"{MAIL}/documents/{old['id']}", json={"label": "corrected"})
+        upload(client, MAIL, tiff(letter("Fresh invoice 90555")))
+        events = call(client, "GET", f"{MAIL}/deliveries?limit=2").json()["deliveries"]
+        return {event["id"]: event["document_id"] for event in events}
+
+    lost = restore_and_carry_on()
+    cluster.clear()
+    events = restore_and_carry_on()
+    assert not lost.keys() & events.keys()
+    (lost_document, old), (new, same_old) = lost.values(), events.values()
+    assert old == same_old
+    ids = lost_document, new.partition("_")[0], new
+    assert [client.get(f"{MAIL}/documents/{id}").status_code for id in ids] == [404, 404, 200]
+
+    for document in (old, new):
+        call(client, "DELETE", f"{MAIL}/documents/{document}")
+    left = call(client, "GET", f"{MAIL}/deliveries").json()["deliveries"]
+    assert not {old, new} & {event["document_id"] for event in left}
+
+
 def test_erasure_waits_for_a_backup_and_no_longer(source):
     erased = source.busy.blobs_held - set(source.files)
     assert sum("/originals/" in name for name in erased) == 4
@@ -159,7 +198,7 @@ def test_a_stopped_folder_moves_to_the_other_kind_of_server(source, tmp_path, mo
         with store.redis:
             store.check()
             assert "valkey_version" in store.redis.info()
-            assert keys(store.redis) == source.keys
+            assert lasting(keys(store.redis)) == lasting(source.keys)
 
 
 def test_a_store_that_is_not_empty_is_left_as_it_is(source):
@@ -186,7 +225,8 @@ def test_a_killed_restore_is_not_served_and_can_be_repeated(source, empty, tmp_p
     assert b"try again in" in pagehound("restore", source.archive, variables=variables).stderr
     empty.redis.pexpire(LEASE, 1)
     assert pagehound("restore", source.archive, variables=variables).returncode == 0
-    assert (keys(empty.redis), files(tmp_path / "blobs")) == (source.keys, source.files)
+    assert lasting(keys(empty.redis)) == lasting(source.keys)
+    assert files(tmp_path / "blobs") == source.files
 
 
 def test_a_failed_backup_leaves_the_last_one(source, empty, tmp_path):
