@@ -1,6 +1,7 @@
-"""Some of a file's pages as a PDF of their own."""
+"""Some of a file's pages as a PDF of their own, which holds nothing of the others."""
 
 import io
+from collections.abc import Sequence
 
 import pypdfium2 as pdfium
 
@@ -12,31 +13,46 @@ from pagehound.imaging.pdf import PdfFile
 from pagehound.imaging.pictures import JPEG_QUALITY, as_image
 from pagehound.imaging.sources import Source
 
+_DAMAGE = "One of these pages is damaged. Download the whole original instead."
+
 
 def pdf_of_pages(source: Source, first: int, stop: int) -> bytes:
     """Pages `first:stop`, counted from 0. A PDF's pages are copied, not redrawn."""
-    with open_pages(source) as pages, pdfium.PdfDocument.new() as excerpt:
+    with open_pages(source) as pages:
         if not 0 <= first < stop <= len(pages):
             raise IndexError(f"no pages {first}:{stop} in a file of {len(pages)}")
-        damage = "One of these pages is damaged. Download the whole original instead."
-        with failing_as(UnreadablePage, damage):
-            if isinstance(pages, PdfFile):
-                _copy(pages.document, range(first, stop), excerpt)
-            else:
-                for index in range(first, stop):
-                    with pdfium.PdfDocument(_as_pdf(pages.page(index))) as single:
-                        excerpt.import_pages(single)
-        saved = io.BytesIO()
-        excerpt.save(saved)
+        if isinstance(pages, PdfFile):
+            return copy_pages(pages, range(first, stop))
+        with pdfium.PdfDocument.new() as excerpt, failing_as(UnreadablePage, _DAMAGE):
+            for index in range(first, stop):
+                with pdfium.PdfDocument(_as_pdf(pages.page(index))) as single:
+                    excerpt.import_pages(single)
+            return _saved(excerpt).getvalue()
+
+
+def copy_pages(file: PdfFile, indices: Sequence[int | None]) -> bytes:
+    """None gives an empty page."""
+    import pikepdf  # late, as few calls need it
+
+    copied = [index for index in indices if index is not None]
+    with pdfium.PdfDocument.new() as excerpt, failing_as(UnreadablePage, _DAMAGE):
+        if file.document.formenv:
+            # A form belongs to its document, so its fields are drawn into the pages that leave it.
+            for index in copied:
+                file.document[index].flatten()
+        excerpt.import_pages(file.document, copied)
+        for place in (place for place, index in enumerate(indices) if index is None):
+            excerpt.new_page(1, 1, place)
+        # Many writers list the pictures of all pages in one dictionary, which PDFium copies whole.
+        with pikepdf.open(_saved(excerpt)) as pruned:
+            pruned.remove_unreferenced_resources()
+            pruned.save(saved := io.BytesIO())
     return saved.getvalue()
 
 
-def _copy(document: pdfium.PdfDocument, indices: range, excerpt: pdfium.PdfDocument) -> None:
-    if document.formenv:
-        # A form belongs to its document, so its fields are drawn into the pages that leave it.
-        for index in indices:
-            document[index].flatten()
-    excerpt.import_pages(document, list(indices))
+def _saved(document: pdfium.PdfDocument) -> io.BytesIO:
+    document.save(saved := io.BytesIO())
+    return saved
 
 
 def _as_pdf(page: Page) -> bytes:

@@ -9,11 +9,16 @@ from pagehound.imaging.scaling import Pixels, Size, Window, size_with_area
 
 USUAL_DPI = 200.0
 
+Glyph = tuple[str, int, int]
+"""The character that a shape stands for, and the shape's width and height, which identify it."""
+
 
 class EmbeddedWord(NamedTuple):
     text: str
     box: tuple[int, int, int, int]
     """`x0, y0, x1, y1` around its ink, in pixels of the page."""
+    glyphs: frozenset[Glyph]
+    """Those that print it. None do if it is invisible, or if something lies on top of it."""
 
 
 class Page(ABC):

@@ -1,5 +1,6 @@
 """PDF files, through PDFium, which must not be called from two threads."""
 
+import io
 import logging
 import re
 import weakref
@@ -12,6 +13,7 @@ from pagehound.imaging import signatures
 from pagehound.imaging.failures import BAD_PAGE, cut_off, failing_as
 from pagehound.imaging.limits import check_pages
 from pagehound.imaging.page import Page, PageFile
+from pagehound.imaging.pdf_objects import annotated_areas
 from pagehound.imaging.pdf_page import PdfPage
 from pagehound.imaging.pdf_scans import image_options
 from pagehound.imaging.sources import Content, Source, content_of, survey
@@ -23,6 +25,7 @@ _JUNK_THAT_PDFIUM_SKIPS = 1024
 # PDFium keeps every object that it has read, scans included, until the document is closed.
 _PAGES_AN_OPENING = 32
 _OBJECT = re.compile(rb"\d\s+obj\b|endobj|xref\s+\d+\s+\d")
+_COLLECTION = re.compile(rb"/Collection(<<| \d+ 0 R)")
 
 
 class PdfFile(PageFile):
@@ -41,6 +44,7 @@ class PdfFile(PageFile):
         self._open()
         self._count = len(self.document)
         check_pages(self._count)
+        _refuse_placeholder(self.document)
 
     def __len__(self) -> int:
         return self._count
@@ -63,11 +67,6 @@ class PdfFile(PageFile):
             ) from cause
         self._documents.add(self.document)
         self._pages_loaded = 0
-        if self.document.get_formtype() == pdfium_c.FORMTYPE_XFA_FULL:
-            raise UnsupportedFile(
-                "The PDF is a dynamic XFA form, which holds no pages of its own. "
-                "Open it in Adobe Reader, and print it as a PDF."
-            )
         self.document.init_forms()
 
     def _load(self, index: int) -> Page:
@@ -81,6 +80,32 @@ class PdfFile(PageFile):
         if self._image_options is None:
             self._image_options = survey(self._source, image_options)
         return self._image_options
+
+
+def _refuse_placeholder(document: pdfium.PdfDocument) -> None:
+    """Some files hold only a page that asks for a better viewer, and their content elsewhere."""
+    form = document.get_formtype()
+    single = len(document) == 1
+    if form == pdfium_c.FORMTYPE_XFA_FULL or (
+        single and form == pdfium_c.FORMTYPE_XFA_FOREGROUND and _asks_for_a_viewer(document[0])
+    ):
+        raise UnsupportedFile(
+            "The PDF is a dynamic XFA form, which holds no pages of its own. "
+            "Open it in Adobe Reader, and print it as a PDF."
+        )
+    if single and document.count_attachments():
+        # PDFium does not tell the catalogue's keys, but it saves them in the clear.
+        saved = io.BytesIO()
+        document.save(saved)
+        if _COLLECTION.search(saved.getvalue()):
+            raise UnsupportedFile(
+                "The PDF is a portfolio: a cover page with other files attached. "
+                "Extract those files in a PDF viewer, and send them."
+            )
+
+
+def _asks_for_a_viewer(page: pdfium.PdfPage) -> bool:
+    return not annotated_areas(page) and "Adobe Reader" in page.get_textpage().get_text_range()
 
 
 def _is_whole(content: Content) -> bool:

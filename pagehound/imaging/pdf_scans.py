@@ -15,12 +15,12 @@ from pagehound.errors import UnreadablePage
 from pagehound.imaging.colours import on_white
 from pagehound.imaging.failures import BAD_PAGE
 from pagehound.imaging.images import decode_jpeg
+from pagehound.imaging.pdf_objects import annotated_areas, drawn_objects
 from pagehound.imaging.raster import Decoder, Orientation, Raster, kept_if_small
 from pagehound.imaging.scaling import Size
 from pagehound.imaging.sources import Content
 
 _SLACK = 0.002  # of a side: page sizes are often rounded to whole points
-_MAX_NESTING = 16
 _OPTION = re.compile(rb"/(?:(Mask|SMask)\s*[\d\[]|(SMaskInData|ColorTransform)|(Decode)\s*[\d\[])")
 _MASKS = {b"Mask", b"SMask", b"SMaskInData"}
 _PLAIN_COLOURS = {
@@ -90,34 +90,20 @@ class Contents:
     """A page's images, and whether anything else is drawn on it."""
 
     def __init__(self, page: pdfium.PdfPage, to_shares: pdfium.PdfMatrix) -> None:
-        self._page = page
         self.images: list[PlacedImage] = []
-        self._plain = all(_is_link(page, i) for i in range(pdfium_c.FPDFPage_GetAnnotCount(page)))
-        for index in range(pdfium_c.FPDFPage_CountObjects(page)):
-            self._visit(pdfium_c.FPDFPage_GetObject(page, index), to_shares, 0)
+        plain = not annotated_areas(page)
+        for drawn in drawn_objects(page):
+            if drawn.kind == pdfium_c.FPDF_PAGEOBJ_IMAGE:
+                # Without its page, a wrapper would take the object for its own, and free it.
+                image = pdfium.PdfObject(drawn.handle, page=page, pdf=page.pdf)
+                matrix = drawn.on_page().multiply(to_shares)
+                self.images.append(PlacedImage(image, image.get_px_size(), matrix))
+                plain = plain and not drawn.placing and _is_drawn_whole(drawn.handle)
+            else:
+                plain = plain and drawn.is_invisible_text
         self.backdrops = [image for image in self.images if image.coverage > 0.4]
-        alone = self._plain and len(self.images) == 1 and self.images[0].fills_page
+        alone = plain and len(self.images) == 1 and self.images[0].fills_page
         self.scan = self.images[0] if alone else None
-
-    def _wrap(self, handle: object) -> pdfium.PdfObject:
-        """Without its page, a wrapper would take the object for its own, and free it."""
-        return pdfium.PdfObject(handle, page=self._page, pdf=self._page.pdf)
-
-    def _visit(self, handle: object, outer: pdfium.PdfMatrix, depth: int) -> None:
-        kind = pdfium_c.FPDFPageObj_GetType(handle)
-        if kind == pdfium_c.FPDF_PAGEOBJ_IMAGE:
-            image = self._wrap(handle)
-            matrix = image.get_matrix().multiply(outer)
-            self.images.append(PlacedImage(image, image.get_px_size(), matrix))
-            self._plain = self._plain and depth == 0 and _is_drawn_whole(handle)
-        elif kind == pdfium_c.FPDF_PAGEOBJ_FORM and depth < _MAX_NESTING:
-            matrix = self._wrap(handle).get_matrix().multiply(outer)
-            for index in range(pdfium_c.FPDFFormObj_CountObjects(handle)):
-                self._visit(pdfium_c.FPDFFormObj_GetObject(handle, index), matrix, depth + 1)
-        elif self._plain:
-            # Text recognition leaves invisible text over a scan.
-            mode = pdfium_c.FPDFTextObj_GetTextRenderMode(handle)
-            self._plain = mode == pdfium_c.FPDF_TEXTRENDERMODE_INVISIBLE
 
 
 def scan_decoder(scan: PlacedImage, options: frozenset[bytes]) -> Decoder | None:
@@ -152,10 +138,3 @@ def _is_plain_jpeg(data: bytes, size: Size) -> bool:
 def _is_drawn_whole(handle: object) -> bool:
     clips = pdfium_c.FPDFClipPath_CountPaths(pdfium_c.FPDFPageObj_GetClipPath(handle))
     return clips <= 0 and not pdfium_c.FPDFPageObj_HasTransparency(handle)
-
-
-def _is_link(page: pdfium.PdfPage, index: int) -> bool:
-    annotation = pdfium_c.FPDFPage_GetAnnot(page, index)
-    kind = pdfium_c.FPDFAnnot_GetSubtype(annotation)
-    pdfium_c.FPDFPage_CloseAnnot(annotation)
-    return bool(kind == pdfium_c.FPDF_ANNOT_LINK)

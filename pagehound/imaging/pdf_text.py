@@ -3,12 +3,15 @@
 import math
 import re
 from contextlib import closing
-from ctypes import c_double
+from ctypes import addressof, c_double, c_float, c_int, c_uint
+from typing import Any
 
+import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
 from pagehound.imaging.page import EmbeddedWord
+from pagehound.imaging.pdf_objects import Bounds, Drawn, annotated_areas, drawn_objects
 from pagehound.imaging.scaling import Size
 
 # PDFium puts this in place of a hyphen that ends a line, and leaves the line break out.
@@ -16,6 +19,8 @@ _BREAKING_HYPHEN = "\x02"
 _LINE = re.compile(f"[^\r\n{_BREAKING_HYPHEN}]+{_BREAKING_HYPHEN}?")
 _WORD = re.compile(r"\S+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
+# Steps a point in a glyph's size. Not a round number, on whose edges round sizes would flicker.
+_GRID = 97.31
 
 
 def read_lines(
@@ -23,36 +28,85 @@ def read_lines(
 ) -> list[list[EmbeddedWord]]:
     """Words outside the crop box are left out. A character without a meaning becomes U+FFFD."""
     with closing(page.get_textpage()) as text_page:
-        handle = text_page.raw
-        codes = (pdfium_c.FPDFText_GetUnicode(handle, i) for i in range(text_page.count_chars()))
-        text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        handle, indices = text_page.raw, range(text_page.count_chars())
+        if not indices:
+            return []
+        text = "".join(chr(min(pdfium_c.FPDFText_GetUnicode(handle, i), 0x10FFFF)) for i in indices)
+        bounds = [_character_bounds(handle, index) for index in indices]
+        layers = _Layers(page)
+
+        def word_at(start: int, stop: int) -> EmbeddedWord:
+            lefts, bottoms, rights, tops = zip(*bounds[start:stop], strict=True)
+            whole = min(lefts), min(bottoms), max(rights), max(tops)
+            x0, y0, x1, y1 = to_pixels.on_rect(*whole)
+            low = max(0, math.floor(x0)), max(0, math.floor(y0))
+            high = min(size[0], math.ceil(x1)), min(size[1], math.ceil(y1))
+            # With the space after it, for which a broken encoding may take a ligature.
+            glyphs = frozenset(
+                (character, int(_GRID * (right - left)), int(_GRID * (top - bottom)))
+                for character, (left, bottom, right, top) in zip(
+                    text[start : stop + 1], bounds[start : stop + 1], strict=True
+                )
+            )
+            printed = layers.prints(pdfium_c.FPDFText_GetTextObject(handle, start), whole)
+            spelling = _spelling(text[start:stop])
+            return EmbeddedWord(spelling, (*low, *high), glyphs if printed else frozenset())
+
         lines = []
         for line in _LINE.finditer(text):
-            words = []
-            for word in _WORD.finditer(text, *line.span()):
-                x0, y0, x1, y1 = to_pixels.on_rect(*_bounds(handle, range(*word.span())))
-                box = (
-                    max(0, math.floor(x0)),
-                    max(0, math.floor(y0)),
-                    min(size[0], math.ceil(x1)),
-                    min(size[1], math.ceil(y1)),
-                )
-                if box[0] < box[2] and box[1] < box[3]:
-                    words.append(EmbeddedWord(_spelling(word[0]), box))
-            if words:
-                lines.append(words)
-    return lines
+            words = (word_at(*word.span()) for word in _WORD.finditer(text, *line.span()))
+            lines.append([w for w in words if w.box[0] < w.box[2] and w.box[1] < w.box[3]])
+    return [words for words in lines if words]
 
 
-def _bounds(text_page: object, characters: range) -> tuple[float, float, float, float]:
-    """`left, bottom, right, top` in the page's own coordinates."""
+class _Layers:
+    """The order in which a page's visible text, and whatever could hide it, is drawn."""
+
+    def __init__(self, page: pdfium.PdfPage) -> None:
+        self._texts: dict[int, int] = {}
+        covers = []
+        for drawn in drawn_objects(page):
+            if drawn.kind == pdfium_c.FPDF_PAGEOBJ_TEXT:
+                if not drawn.is_invisible_text and _is_opaque(drawn):
+                    self._texts[addressof(drawn.handle.contents)] = len(covers)
+            elif drawn.kind != pdfium_c.FPDF_PAGEOBJ_PATH or _is_filled(drawn):
+                covers.append(_object_bounds(drawn))
+        corners = np.reshape(covers + annotated_areas(page), (-1, 2, 2))
+        self._lows, self._highs = corners.min(axis=1), corners.max(axis=1)
+
+    def prints(self, text_object: Any, word: Bounds) -> bool:
+        later = self._texts.get(addressof(text_object.contents)) if text_object else None
+        if later is None:
+            return False
+        centre = (word[0] + word[2]) / 2, (word[1] + word[3]) / 2
+        inside = (self._lows[later:] < centre) & (self._highs[later:] > centre)
+        return not inside.all(axis=1).any()
+
+
+def _is_opaque(text: Drawn) -> bool:
+    *colour, alpha = (c_uint() for _ in range(4))
+    pdfium_c.FPDFPageObj_GetFillColor(text.handle, *colour, alpha)
+    return alpha.value > 127
+
+
+def _is_filled(path: Drawn) -> bool:
+    fill = c_int()
+    pdfium_c.FPDFPath_GetDrawMode(path.handle, fill, c_int())
+    return bool(fill.value)
+
+
+def _object_bounds(drawn: Drawn) -> Bounds:
+    edges = [c_float() for _ in range(4)]
+    pdfium_c.FPDFPageObj_GetBounds(drawn.handle, *edges)
+    left, bottom, right, top = (edge.value for edge in edges)
+    bounds = left, bottom, right, top
+    return drawn.placing.on_rect(*bounds) if drawn.placing else bounds
+
+
+def _character_bounds(text_page: object, index: int) -> Bounds:
     left, right, bottom, top = c_double(), c_double(), c_double(), c_double()
-    boxes = []
-    for index in characters:
-        pdfium_c.FPDFText_GetCharBox(text_page, index, left, right, bottom, top)
-        boxes.append((left.value, bottom.value, right.value, top.value))
-    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
-    return min(lefts), min(bottoms), max(rights), max(tops)
+    pdfium_c.FPDFText_GetCharBox(text_page, index, left, right, bottom, top)
+    return left.value, bottom.value, right.value, top.value
 
 
 def _spelling(word: str) -> str:

@@ -4,6 +4,7 @@ Decoders take a broken chain for the end of the file, which would lose the later
 """
 
 import struct
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from PIL.ExifTags import Base as Tag
@@ -14,6 +15,13 @@ from pagehound.imaging.limits import MAX_PAGES, check_pages, check_pixels
 from pagehound.imaging.sources import Content
 
 _INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 16: "Q"}
+_BYTES_OF_TYPE = {3: 2, 8: 2} | dict.fromkeys((4, 9, 11, 13), 4) | dict.fromkeys((5, 10, 12, 16), 8)
+"""Where a value has more than one."""
+_PIXELS = (
+    (Tag.StripOffsets, Tag.StripByteCounts),
+    (Tag.TileOffsets, Tag.TileByteCounts),
+    (Tag.JpegIFOffset, Tag.JpegIFByteCount),
+)
 _REDUCED_OR_MASK = 0b101
 _MAX_ENTRIES = 4096  # libtiff's own limit
 
@@ -33,7 +41,7 @@ class Dialect(NamedTuple):
         return cls(order, "Q", "Q", 8) if b"+" in content[2:4] else cls(order, "H", "I", 4)
 
 
-class _Directory:
+class Directory:
     def __init__(self, content: Content, dialect: Dialect, position: int) -> None:
         self._content, self._dialect = content, dialect
         order, count_code, offset_code, _ = dialect
@@ -44,19 +52,12 @@ class _Directory:
         start = position + struct.calcsize(count_code)
         stop = start + count * entry.size
         (self.next,) = struct.unpack_from(order + offset_code, content, stop)
+        self.place = slice(position, stop + struct.calcsize(offset_code))
         self.entries = {fields[0]: fields for fields in entry.iter_unpack(content[start:stop])}
 
     def last(self, tag: int) -> int:
         """The last of a tag's integers, or 0."""
-        _, kind, count, value = self.entries.get(tag, (tag, 0, 0, b""))
-        if kind not in _INTEGER_TYPES or not count:
-            return 0
-        number = struct.Struct(self._dialect.order + _INTEGER_TYPES[kind])
-        before = (count - 1) * number.size
-        if count * number.size <= len(value):
-            return int(number.unpack_from(value, before)[0])
-        (start,) = struct.unpack(self._dialect.order + self._dialect.offset, value)
-        return int(number.unpack_from(self._content, start + before)[0])
+        return next(self._integers(tag), 0)
 
     def end_of_pixels(self) -> int:
         return max(
@@ -64,23 +65,53 @@ class _Directory:
             self.last(Tag.TileOffsets) + self.last(Tag.TileByteCounts),
         )
 
+    def extents(self) -> list[slice]:
+        """Where its pixels lie, and the values that are too long for their entries."""
+        pixels = [
+            slice(start, start + size)
+            for starts, sizes in _PIXELS
+            for start, size in zip(self._integers(starts), self._integers(sizes), strict=False)
+        ]
+        return [*pixels, *filter(None, map(self._outside, self.entries))]
+
+    def _integers(self, tag: int) -> Iterator[int]:
+        """From the last to the first."""
+        _, kind, count, value = self.entries.get(tag, (tag, 0, 0, b""))
+        if kind in _INTEGER_TYPES:
+            number = struct.Struct(self._dialect.order + _INTEGER_TYPES[kind])
+            outside = self._outside(tag)
+            content, start = (self._content, outside.start) if outside else (value, 0)
+            for at in reversed(range(count)):
+                yield number.unpack_from(content, start + at * number.size)[0]
+
+    def _outside(self, tag: int) -> slice | None:
+        _, kind, count, value = self.entries[tag]
+        size = count * _BYTES_OF_TYPE.get(kind, 1)
+        (start,) = struct.unpack(self._dialect.order + self._dialect.offset, value)
+        return slice(start, start + size) if size > len(value) else None
+
+
+def directories(content: Content) -> Iterator[Directory]:
+    dialect, seen = Dialect.of(content), {0}
+    (position,) = struct.unpack_from(dialect.order + dialect.offset, content, dialect.first_pointer)
+    while position not in seen:
+        seen.add(position)
+        yield (directory := Directory(content, dialect, position))
+        position = directory.next
+
 
 def find_pages(content: Content) -> list[int]:
     """The position of each page's directory. Thumbnails and masks are not pages."""
     try:
-        return _walk(content, Dialect.of(content))
+        return _walk(content)
     except (struct.error, OverflowError) as cause:
         raise cut_off("TIFF") from cause
 
 
-def _walk(content: Content, dialect: Dialect) -> list[int]:
+def _walk(content: Content) -> list[int]:
     pages: list[int] = []
     previews: list[int] = []
-    seen = {0}
-    (position,) = struct.unpack_from(dialect.order + dialect.offset, content, dialect.first_pointer)
-    while position not in seen:
-        seen.add(position)
-        directory = _Directory(content, dialect, position)
+    for directory in directories(content):
         if not directory.next and directory.end_of_pixels() > len(content):
             raise cut_off("TIFF")
         check_pixels(directory.last(Tag.ImageWidth), directory.last(Tag.ImageLength))
@@ -91,11 +122,10 @@ def _walk(content: Content, dialect: Dialect) -> list[int]:
         ):
             if not pages and Tag.SubIFDs in directory.entries:
                 raise UnsupportedFile("The file is a camera's raw image. Convert it to JPEG.")
-            previews.append(position)
+            previews.append(directory.place.start)
         else:
-            pages.append(position)
+            pages.append(directory.place.start)
         check_pages(max(len(pages), len(previews) - 3 * MAX_PAGES))
-        position = directory.next
     if not pages and not previews:
         raise cut_off("TIFF")
     # Some writers mark every page as reduced.

@@ -70,7 +70,7 @@ FULL_PAGE_IMAGE = "q 216 0 0 288 0 0 cm /Scan Do Q "
 """At 200 dpi, for a sheet."""
 
 
-def pdf(content, *objects, page="", catalogue="", box=(216, 288), password=None):
+def pdf(content, *objects, page="", catalogue="", fonts="", box=(216, 288), password=None):
     """One page with the font /F. `objects` are numbered from 5, and the first is named /Scan."""
     content, trailer = content.encode("latin-1"), ""
     if password is not None:
@@ -81,7 +81,8 @@ def pdf(content, *objects, page="", catalogue="", box=(216, 288), password=None)
         "<</Type/Pages/Kids[3 0 R]/Count 1>>",
         f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 {box[0]} {box[1]}]/Contents 4 0 R{page}"
         "/Resources<</XObject<</Scan 5 0 R>>/ExtGState<</Faint<</ca 0.2>>>>"
-        "/Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>>>>>>>",
+        "/Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>"
+        f"{fonts}>>>>>>",
         stream(content),
         *objects,
     ]

@@ -117,7 +117,7 @@ def test_embedded_words_lie_on_their_ink(page):
         ["Café", "total"],
         ["INV-42", "Invoice"],
     ]
-    for _, (x0, y0, x1, y1) in (word for line in lines for word in line):
+    for x0, y0, x1, y1 in (word.box for line in lines for word in line):
         assert ink[y0:y1, x0:x1].mean() > 0.1
         ink[y0 - 1 : y1 + 1, x0 - 1 : x1 + 1] = False
     assert not ink.any()

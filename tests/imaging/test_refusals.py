@@ -132,7 +132,26 @@ def test_too_many_bytes(tmp_path):
         open_pages(tmp_path / "huge.pdf")
 
 
-def test_a_dynamic_form_is_not_taken_for_its_placeholder():
-    data = pdf("", catalogue="/NeedsRendering true/AcroForm<</Fields[]/XFA 4 0 R>>")
-    with pytest.raises(BadFile, match="XFA"):
-        open_pages(data)
+WAIT = "BT /F 9 Tf 9 250 Td (Please upgrade to the latest Adobe Reader) Tj ET"
+XFA = "/AcroForm<</Fields[]/XFA 4 0 R>>"
+ATTACHED = "/Names<</EmbeddedFiles<</Names[(a)<</Type/Filespec/F(a.pdf)/EF<</F 4 0 R>>>>]>>>>"
+
+
+@pytest.mark.parametrize(
+    ("catalogue", "cause"),
+    [
+        (f"/NeedsRendering true{XFA}", "XFA"),
+        (XFA, "XFA"),
+        (f"/Collection <</View/T>>{ATTACHED}", "portfolio"),
+        (f"/Collection 5 0 R{ATTACHED}", "portfolio"),
+    ],
+)
+def test_a_file_is_not_taken_for_its_placeholder(catalogue, cause):
+    with pytest.raises(BadFile, match=cause):
+        open_pages(pdf(WAIT, "<</Type/Collection>>", catalogue=catalogue))
+
+
+@pytest.mark.parametrize("catalogue", [XFA, ATTACHED])
+def test_an_invoice_with_its_data_attached_is_no_placeholder(catalogue):
+    with open_pages(pdf("BT /F 9 Tf 9 250 Td (Invoice) Tj ET", catalogue=catalogue)) as pages:
+        assert pages.page(0).embedded_lines()[0][0].text == "Invoice"

@@ -1,31 +1,28 @@
 """A PDF's own text, believed only where the page shows it.
 
 A text layer can be hidden, covered, misplaced, in a broken encoding, or another reader's poor
-work. Every word must stand on ink. A sample of lines is read from the pixels, as is each line
-that looks odd; if one of the sample disagrees, all are.
+work. So every word must stand on ink, and a line is compared with a reading of its pixels, unless
+it is printed in the open, in glyphs that have all been seen to mean what the file says.
 """
 
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from pagehound.imaging.page import EmbeddedWord
+from pagehound.imaging.page import EmbeddedWord, Glyph
 from pagehound.imaging.scaling import Pixels
 from pagehound.words.folding import fold
 from pagehound.words.lattice import BLANK, Lattice
 from pagehound.words.lines.line_reading import LineReader, Reading
 from pagehound.words.lines.rectangles import Rectangle
-from pagehound.words.lines.word_boxes import ink_of
 from pagehound.words.page_text import Line, Word
 
 _LEAST_CONTRAST = 20
-_SAMPLE = 6
 _SURE = 0.95
 # Many typefaces draw these alike, so that only the text layer can tell them apart.
 _LOOK_ALIKES = str.maketrans("ilo", "110")
@@ -37,6 +34,8 @@ class EmbeddedLine:
     boxes: NDArray[np.int64]
     """(words, 4), in pixels of the picture."""
     rectangle: Rectangle
+    size: int
+    """Of its type, in the same pixels."""
 
     @property
     def text(self) -> str:
@@ -71,21 +70,30 @@ def believed_lines(
         for words in claimed
         for line in _visible_parts(words, picture, scale, _direction(words, usual))
     ]
+    depth = np.zeros(picture.shape[:2], np.uint8)  # How many words lie on each pixel.
+    for box in (box for line in lines for box in line.boxes):
+        _area(depth, box, 0)[:] += 1
+    proven: set[Glyph] = set()
+
+    def read(line: EmbeddedLine) -> Reading:
+        glance = reader.glance(line.rectangle)
+        return glance if _same(glance, line) else reader.look_closer(glance)
 
     def is_shown(line: EmbeddedLine) -> bool:
-        glance = reader.glance(line.rectangle)
-        return _agrees(line.text, glance, readable) or _agrees(
-            line.text, reader.look_closer(glance), readable
-        )
+        printed = all(word.glyphs for word in line.words)
+        alone = all(_area(depth, box, _inset(box, 4)).max(initial=0) <= 1 for box in line.boxes)
+        if printed and alone:
+            new = [i for i, word in enumerate(line.words) if not word.glyphs <= proven]
+            if not new:
+                return True
+            span = slice(new[0], new[-1] + 2)  # The glyph may be the space after a word.
+            part = _line_of(line.words[span], line.boxes[span], line.rectangle.rotation, line.size)
+            if _same(read(part), part):
+                proven.update(*(word.glyphs for word in part.words))
+                return True
+        return _agrees(line.text, read(line), readable, printed)
 
-    plain = [i for i, line in enumerate(lines) if _looks_plain(line, picture, readable)]
-    # A broken encoding belongs to one font, so the sample takes in each size of type.
-    by_size = {round(6 * np.log(lines[i].rectangle.thickness)): i for i in plain}
-    sample = {*plain[:: max(len(plain) // _SAMPLE, 1)], *by_size.values()}
-    shown = {i: is_shown(lines[i]) for i in sample}
-    if all(shown.values()):
-        shown = dict.fromkeys(plain, True)
-    return [line for i, line in enumerate(lines) if (shown[i] if i in shown else is_shown(line))]
+    return list(filter(is_shown, lines))
 
 
 def without(picture: Pixels, lines: list[EmbeddedLine]) -> Pixels:
@@ -133,50 +141,56 @@ def _visible_parts(
     gaps = np.maximum(lows[1:] - highs[:-1], lows[:-1] - highs[1:]).max(axis=1)
     type_size = (highs - lows)[:, 1 - rotation // 90 % 2].max()
     for part in np.split(shown, np.flatnonzero(gaps > 1.5 * type_size) + 1):
-        low, high = boxes[part, :2].min(axis=0), boxes[part, 2:].max(axis=0)
-        (x, y), (width, height) = (low + high) / 2, np.maximum(high - low, 1)
-        tight = Rectangle(x, y, width, height, 0).facing(rotation)
-        # A row of dots or underscores is far thinner than its type.
-        pitch = tight.length / (sum(len(words[index].text) + 1 for index in part) + 1)
-        thickness = max(tight.thickness, type_size / 2, pitch)
-        loose = replace(tight, length=tight.length + thickness / 2, thickness=1.5 * thickness)
-        yield EmbeddedLine([words[index] for index in part], boxes[part], loose)
+        yield _line_of([words[index] for index in part], boxes[part], rotation, type_size)
+
+
+def _line_of(
+    words: list[EmbeddedWord], boxes: NDArray[np.int64], rotation: int, type_size: int
+) -> EmbeddedLine:
+    low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+    (x, y), (width, height) = (low + high) / 2, np.maximum(high - low, 1)
+    tight = Rectangle(x, y, width, height, 0).facing(rotation)
+    # A row of dots or underscores is far thinner than its type.
+    pitch = tight.length / (sum(len(word.text) + 1 for word in words) + 1)
+    thickness = max(tight.thickness, type_size / 2, pitch)
+    loose = replace(tight, length=tight.length + thickness / 2, thickness=1.5 * thickness)
+    return EmbeddedLine(words, boxes, loose, type_size)
 
 
 def _shows(picture: Pixels, word: EmbeddedWord, box: NDArray[np.int64]) -> bool:
     """False for a word in the colour of its ground, and for one that is blacked out."""
     # A dash or an I fills its box. A longer word's box may take in the edge of what covers it.
-    margin = -int(min(box[2:] - box[:2]) // 8) if len(fold(word.text)) > 2 else 1
+    margin = _inset(box, 8) if len(fold(word.text)) > 2 else 1
     area = _area(picture, box, margin)
     return bool(area.size and np.ptp(area, axis=(0, 1)).max() >= _LEAST_CONTRAST)
 
 
-def _looks_plain(line: EmbeddedLine, picture: Pixels, readable: frozenset[str]) -> bool:
-    """Whether it has several words, in known characters, with the paper blank between them."""
-    if len(line.words) < 4 or not readable.issuperset(line.text):
-        return False
-    axis = line.rectangle.rotation // 90 % 2
-    low, high = line.boxes[:, :2].min(axis=0), line.boxes[:, 2:].max(axis=0)
-    if low.min() < 0 or (high > picture.shape[1::-1]).any():
-        return False
-    ink = ink_of(_area(picture, np.concatenate([low, high]), 0))
-    ink = ink.T if axis else ink
-    inked = ink[len(ink) // 3 : len(ink) - len(ink) // 3].any(axis=0)
-    spans = sorted((line.boxes[:, axis::2] - low[axis]).tolist())
-    gaps = [(stop + start) // 2 for (_, stop), (start, _) in pairwise(spans)]
-    return not inked.take(gaps, mode="clip").any()
+def _inset(box: NDArray[np.int64], parts: int) -> int:
+    """The margin that takes one part in so many off each side."""
+    return -int(min(box[2:] - box[:2]) // parts)
 
 
-def _agrees(text: str, reading: Reading, readable: frozenset[str]) -> bool:
+def _same(reading: Reading, line: EmbeddedLine) -> bool:
+    return _letters(reading.characters.text) == _letters(line.text)
+
+
+def _letters(text: str) -> str:
+    return fold(text).translate(_LOOK_ALIKES)
+
+
+def _agrees(text: str, reading: Reading, readable: frozenset[str], printed: bool) -> bool:
     """Whether the recogniser, which errs too, saw nothing that rules this text out."""
     if any(unicodedata.category(character) in ("Cc", "Co", "Cn", "Cs") for character in text):
         return False
-    claim = fold(text).translate(_LOOK_ALIKES)
+    claim = _letters(text)
     if sum(letter not in readable for letter in claim) > len(claim) / 5:
         # Another script cannot be checked, unless the pixels plainly read as something else.
         return reading.share_read < 0.8
     read = reading.characters
-    pieces = [fold(character).translate(_LOOK_ALIKES) for character in read.text]
+    if not printed:
+        # It is another reader's guess, which gets no benefit of the doubt.
+        return fold(text) == fold(read.text)
+    pieces = [_letters(character) for character in read.text]
     if not claim:
         return sum(map(len, pieces)) <= 1  # A bullet or an arrow is read as whatever it is like.
     probabilities = np.repeat(read.probabilities, [len(piece) for piece in pieces])
