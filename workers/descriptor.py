@@ -43,7 +43,7 @@ def duties(workplace: Workplace) -> Duties:
     handlers = {
         "advance": batch_job(store, worker.advance),
         "describe": lane_job(store, worker.describe_lane),
-        **upkeep.handlers(store),
+        **upkeep.handlers(store, worker.sandbox),
     }
     # One slot more than processes, so that they have work while a job commits.
     slots: dict[Queue, int] = {"descriptor": store.settings.worker_processes + 1, "upkeep": 4}

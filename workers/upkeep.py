@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable
 
 from pagehound.service.erasure import erase
+from pagehound.service.redacting import redact_original
 from pagehound.service.refitting import refit
+from pagehound.service.sandbox import Sandbox
 from pagehound.store.collection import Collection, drop_remains
 from pagehound.store.deliveries import Deliveries
 from pagehound.store.descriptors import Descriptors, discard_pack
@@ -16,11 +18,14 @@ from pagehound.store.transaction import Transaction
 from workers.running import Handler, in_thread
 
 
-def handlers(store: Store) -> dict[str, Handler]:
+def handlers(store: Store, sandbox: Sandbox) -> dict[str, Handler]:
     jobs: dict[str, Callable[[Store, Job], None]] = {
         "pack": lambda store, job: Descriptors(Collection(store, job.collection)).pack(),
         "refit": lambda store, job: refit(Collection(store, job.collection)),
         "erase": _erase,
+        "redact": lambda store, job: redact_original(
+            store, sandbox, job.collection, int(job.arguments[0])
+        ),
         "drop": lambda store, job: drop_remains(store, job.collection),
         "discard-originals": _discard_originals,
         "discard-pack": _discard_pack,

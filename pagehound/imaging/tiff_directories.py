@@ -15,8 +15,7 @@ from pagehound.imaging.limits import MAX_PAGES, check_pages, check_pixels
 from pagehound.imaging.sources import Content
 
 _INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 16: "Q"}
-_BYTES_OF_TYPE = {3: 2, 8: 2} | dict.fromkeys((4, 9, 11, 13), 4) | dict.fromkeys((5, 10, 12, 16), 8)
-"""Where a value has more than one."""
+_BYTES_OF_TYPE = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8), 1))
 _PIXELS = (
     (Tag.StripOffsets, Tag.StripByteCounts),
     (Tag.TileOffsets, Tag.TileByteCounts),
@@ -86,7 +85,7 @@ class Directory:
 
     def _outside(self, tag: int) -> slice | None:
         _, kind, count, value = self.entries[tag]
-        size = count * _BYTES_OF_TYPE.get(kind, 1)
+        size = count * _BYTES_OF_TYPE.get(kind, 0)
         (start,) = struct.unpack(self._dialect.order + self._dialect.offset, value)
         return slice(start, start + size) if size > len(value) else None
 

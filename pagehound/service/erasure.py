@@ -1,7 +1,8 @@
 """Deleting a document.
 
 One transaction removes its record, after which no job can commit anything for it. The `erase`
-job then clears its pages and bytes, however many there are.
+job then clears its pages and bytes, however many there are. A part's bytes are in its stack's
+original, from which the `redact` job takes them.
 """
 
 from contextlib import suppress
@@ -34,6 +35,8 @@ def delete_document(collection: Collection, number: int) -> None:
             stack = documents.get(document.parent, transaction)
             if others := tuple(part for part in stack.parts if part != number):
                 documents.stage(transaction, stack, replace(stack, parts=others, incomplete=True))
+                at = collection.store.next_erasure_round()
+                collection.stage_job(transaction, "redact", stack.number, at=at)
             else:
                 document = stack
         for record in (document, *documents.find(document.parts, transaction).values()):

@@ -51,13 +51,13 @@ def recut(collection: Collection, number: int, cuts: Sequence[range]) -> None:
             raise Conflict(f"This is a part. Send the ranges to {documents.id(stack.parent)}.")
         if stack.status != "ready" or stack.kind != "page":
             raise Conflict("Only a document of pages that is `ready` can be cut.")
-        old = {_pages_of(p): p for p in documents.find(stack.parts, transaction).values()}
-        before = old or {_pages_of(stack): stack}
+        old = {p.pages: p for p in documents.find(stack.parts, transaction).values()}
+        before = old or {stack.pages: stack}
         holders = {page: document for span, document in before.items() for page in span}
         _check_cover(cuts, list(holders))
         plans = [(_heir(stack, cut, holders), cut) for cut in cuts if cut not in old]
         check_spread(stack.metadata, len(plans))
-        new = {_pages_of(part): part for part in new_parts(collection, plans, stack)}
+        new = {part.pages: part for part in new_parts(collection, plans, stack)}
         for span in old.keys() - set(cuts):
             stage_record_removal(transaction, collection, old[span])
         for part in new.values():
@@ -92,10 +92,6 @@ def _heir(
         model = stack
     metadata = {key: value for s in reversed(sources) for key, value in s.metadata.items()}
     return replace(model, metadata=merge(metadata, {}))
-
-
-def _pages_of(document: DocumentRecord) -> range:
-    return range(document.offset, document.offset + document.page_count)
 
 
 def _check_cover(cuts: Sequence[range], pages: Sequence[int]) -> None:

@@ -1,4 +1,4 @@
-"""Originals and descriptor packs, in a folder or in S3. A blob is written once."""
+"""Originals and descriptor packs, in a folder or in S3."""
 
 import os
 import shutil
@@ -22,6 +22,7 @@ Source = bytes | Path
 
 SMALL_FILE_BYTES = 4 * 2**20
 _PIECE_BYTES = 2**20
+_DRAFT = ".new"
 _DOWNLOAD_KEPT_SECONDS = 30
 _S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
@@ -29,6 +30,9 @@ _S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 class Blobs(Protocol):
     def put(self, blobs: Mapping[str, Source]) -> None:
         """Returns once all of them would survive a power cut."""
+
+    def replace(self, name: str, content: bytes) -> None:
+        """For a blob that is in use. Readers get the old content or the new."""
 
     def read(self, name: str, span: range | None = None) -> bytes: ...
 
@@ -75,6 +79,14 @@ def _own_errors() -> Iterator[None]:
         raise Unavailable(f"The blob store failed: {type(error).__name__}.") from error
 
 
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 class FolderBlobs:
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
@@ -95,11 +107,12 @@ class FolderBlobs:
                     path.write_bytes(source)
             # Syncing only after all are written lets them share a journal commit.
             for path in (*paths, *folders):
-                descriptor = os.open(path, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+                _sync(path)
+
+    def replace(self, name: str, content: bytes) -> None:
+        self.put({name + _DRAFT: content})
+        with _own_errors():
+            _sync((self._root / (name + _DRAFT)).replace(self._root / name).parent)
 
     def read(self, name: str, span: range | None = None) -> bytes:
         with _own_errors(), (self._root / name).open("rb") as file:
@@ -128,6 +141,7 @@ class FolderBlobs:
         with _own_errors():
             for name in names:
                 (self._root / name).unlink(missing_ok=True)
+                (self._root / (name + _DRAFT)).unlink(missing_ok=True)
 
     def delete_folder(self, folder: str) -> None:
         with _own_errors():
@@ -147,6 +161,9 @@ class S3Blobs:
         with _own_errors():
             for name, source in blobs.items():
                 obstore.put(self._store, name, source)
+
+    def replace(self, name: str, content: bytes) -> None:
+        self.put({name: content})
 
     def read(self, name: str, span: range | None = None) -> bytes:
         with _own_errors():

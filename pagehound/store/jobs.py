@@ -27,6 +27,7 @@ _QUEUE_OF: dict[str, Queue] = {
     "pack": "upkeep",
     "refit": "upkeep",
     "erase": "upkeep",
+    "redact": "upkeep",
     "drop": "upkeep",
     "discard-originals": "upkeep",
     "discard-pack": "upkeep",

@@ -117,6 +117,11 @@ class DocumentRecord(Struct, frozen=True, array_like=True, omit_defaults=True):
         return range(self.first_row, self.first_row + self.page_count)
 
     @property
+    def pages(self) -> range:
+        """Where it lies in the original, counted from 0."""
+        return range(self.offset, self.offset + self.page_count)
+
+    @property
     def original(self) -> int:
         """The document whose upload holds the bytes."""
         return self.parent or self.number

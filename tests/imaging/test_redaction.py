@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pikepdf
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from pagehound.imaging.excerpts import pdf_of_pages
 from pagehound.imaging.files import open_pages
@@ -26,13 +26,14 @@ def with_shared_resources(data):
 
 
 def stored_scans(data):
-    """Each page's pixels as the file holds them."""
+    """Each page's pixels, or its longest strip of them, as the file holds them."""
     if data.startswith(b"%PDF"):
         with pikepdf.open(io.BytesIO(data)) as pdf:
             return [page.Resources.XObject["/image"].read_raw_bytes() for page in pdf.pages]
     with Image.open(io.BytesIO(data)) as tiff:
-        strips = [tiff.seek(at) or (tiff.tag_v2[273], tiff.tag_v2[279]) for at in range(3)]
-    return [data[starts[0] :][: sizes[0]] for starts, sizes in strips]
+        tags = [dict(page.tag_v2) for page in ImageSequence.Iterator(tiff)]
+    longest = [max(zip(page[279], page[273], strict=True)) for page in tags]
+    return [data[start : start + size] for size, start in longest]
 
 
 def test_an_excerpt_hides_no_other_page():

@@ -1,3 +1,4 @@
+import io
 from contextlib import suppress
 
 import numpy as np
@@ -67,6 +68,21 @@ def test_a_document_that_is_deleted_while_it_is_read_stays_gone(mailroom):
     assert stored_text(mailroom, document, 0) == []
     assert set(mailroom.service.settle(mailroom.name).values()) == {0}
     assert mailroom.found("vexillology") == []
+
+
+def test_a_deleted_part_goes_from_the_original_that_other_parts_need(archive):
+    images = [page("stranger", seed).convert("L") for seed in (81, 82)]
+    first, *rest = images
+    first.save(file := io.BytesIO(), "TIFF", save_all=True, append_images=rest)
+    gone, kept = archive.send(file.getvalue(), split="page")["documents"][0]["parts"]
+    needles = [image.tobytes() for image in images]
+    picture = archive.get(f"/documents/{kept['id']}/pages/1/image").content
+    assert traces(archive.service, *needles) == set(needles)
+    archive.delete(gone)
+    until(lambda: traces(archive.service, *needles) == {needles[1]})
+    assert archive.get(f"/documents/{kept['id']}/pages/1/image").content == picture
+    archive.delete(kept)
+    until(lambda: not traces(archive.service, *needles))
 
 
 def test_a_deleted_collection_leaves_nothing(archive):
