@@ -61,7 +61,7 @@ def compare(index, codes, queries):
     """Milliseconds for each query by three ways, and the share of FAISS's top 10 found."""
     embedding, allowed = index.embedding, np.ones(len(codes), bool)
     flat = faiss.IndexBinaryFlat(embedding.bits)
-    flat.use_heap = False  # the faster setting, and the one that the product uses
+    flat.use_heap = False  # the faster setting for so long a shortlist
     flat.add(codes)
 
     def reranked(projection):

@@ -7,6 +7,9 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+_WITNESSES = 32
+"""How many codes of the sample lie within the radius. The shortlist's length varies by 1 / √32."""
+
 
 class CodeTable:
     """Codes by place. A row lies at the place of its own number until it is rearranged.
@@ -17,7 +20,6 @@ class CodeTable:
     def __init__(self, bits: int) -> None:
         self._width = 8 * -(-bits // 64)  # bytes; zeros fill a code up to whole 64-bit words
         self._flat = cast("Any", faiss).IndexBinaryFlat(8 * self._width)  # its stubs lack fields
-        self._flat.use_heap = False  # counting by distance is faster for a long shortlist
         self.codes = np.empty((0, self._width), np.uint8)
         # What to add to a place to get its row, and the reverse. Unwritten zeros take no memory.
         self.to_row, self._to_place = np.zeros((2, 0), np.int32)
@@ -65,9 +67,18 @@ class CodeTable:
         self._arranged = max(self._arranged, stop)
 
     def nearest(self, query: NDArray[np.uint8], length: int) -> NDArray[np.int64]:
-        """The places of the nearest codes by Hamming distance, from a scan of all of them."""
+        """The places of about `length` codes nearest by Hamming distance, from a scan of all.
+
+        A sample shows the radius that holds so many. FAISS scans for a radius at the speed of
+        memory, and takes half as long again to keep a ranking.
+        """
         faiss.omp_set_num_threads(1)  # OpenMP keeps this setting for each calling thread
-        places: NDArray[np.int64] = self._flat.search(query[None], min(length, len(self)))[1][0]
+        places = np.arange(0, len(self), length // _WITNESSES | 1)
+        radius = faiss.knn_hamming(query[None], self.codes.take(places, axis=0), _WITNESSES)[0]
+        radius = min(int(radius.max()), 8 * self._width)
+        _, distances, places = self._flat.range_search(query[None], radius + 1)
+        if len(places) > 2 * length:  # many codes may be equally far
+            places = places[np.argpartition(distances, 2 * length)[: 2 * length]]
         return places
 
     def _places_of(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
