@@ -117,8 +117,6 @@ def _reporting(file: Path | str) -> Iterator[None]:
 
 
 def _in_words(contents: "Contents") -> str:
-    documents, collections = (
-        f"{number:,} {noun}{'s' * (number != 1)}"
-        for number, noun in ((contents.documents, "document"), (contents.collections, "collection"))
-    )
-    return f"{documents} in {collections}"
+    from app.cli.terminal import count
+
+    return f"{count(contents.documents, 'document')} in {count(contents.collections, 'collection')}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,7 +13,9 @@ from pagehound.errors import BadInput, NotFound
 
 if TYPE_CHECKING:
     from app.cli.client import Client, Json
+    from app.cli.walking import Item
 
+_FILES_AT_ONCE = 4
 _HITS_A_REQUEST = 1000
 _PATIENCE_SECONDS = 10
 
@@ -29,6 +32,8 @@ def classify(
     as_json: options.AsJson = False,
 ) -> None:
     """Say what files are, without storing them."""
+    from multiprocessing.pool import ThreadPool
+
     from rich.progress import track
 
     from app.cli import answers, terminal
@@ -37,22 +42,32 @@ def classify(
     check_paths(paths)
     if not (items := find_files(paths)):
         raise BadInput("There are no files to classify. Hidden and temporary ones are passed over.")
-    results: list[Json] = []
+    params = {"read": read, "split": split}
     hidden = len(items) == 1 or not terminal.err.is_terminal
-    with _connect(url, collection) as client:
-        for item in track(
-            items, "Classifying", console=terminal.err, transient=True, disable=hidden
-        ):
-            try:
-                if item.fault:
-                    raise BadInput(item.fault)
-                params = {"read": read, "split": split}
-                answer = client.send("/classify", [(item.name, item.path)], params=params)
-            except BadInput as error:
-                answer = {"error": str(error)}
-            results.append({"file": str(item.path), **answer})
+    with _connect(url, collection) as client, ThreadPool(_FILES_AT_ONCE) as pool:
+        asked = pool.imap(partial(_classify_one, client, params), items)
+        results = list(
+            track(
+                asked,
+                "Classifying",
+                len(items),
+                console=terminal.err,
+                transient=True,
+                disable=hidden,
+            )
+        )
     (terminal.print_json if as_json else answers.print_classifications)(results)
     raise typer.Exit(int(any("error" in result for result in results)))
+
+
+def _classify_one(client: "Client", params: "Json", item: "Item") -> "Json":
+    try:
+        if item.fault:
+            raise BadInput(item.fault)
+        answer = client.send("/classify", [(item.name, item.path)], params=params)
+    except BadInput as error:
+        answer = {"error": str(error)}
+    return {"file": str(item.path), **answer}
 
 
 def similar(

@@ -1,22 +1,25 @@
 """One collection of a server, over its public HTTP API."""
 
+import math
 import os
 import re
+import ssl
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
 import httpx
 
-from app.cli.terminal import printable
+from app.cli.terminal import note
 from pagehound import errors
 from pagehound.imaging.limits import check_bytes
 
 Json = dict[str, Any]
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_NOTICE_SECONDS = 60
 _PASSING = (429, 502, 503, 504)
 _ERRORS = {
     kind.code: kind
@@ -26,13 +29,13 @@ _ERRORS = {
 
 
 class Client:
-    """Safe for threads. Every failure is a `PagehoundError` of one printable line."""
+    """Safe for threads. Every failure is a `PagehoundError` of one line."""
 
     def __init__(self, url: str, collection: str, api_key: str | None = None) -> None:
         self.collection = collection
         self.patience = 0.0
         """Seconds for which a server that has gone away is waited for. A full one always is."""
-        self.on_delay: Callable[[str], None] = lambda reason: None
+        self._last_notice = -math.inf
         self._key = (api_key or os.environ.get("PAGEHOUND_API_KEY", "")).strip()
         if not self._key.isprintable():
             raise errors.BadInput("PAGEHOUND_API_KEY holds a line break or a control character.")
@@ -48,7 +51,10 @@ class Client:
         if address.scheme not in ("http", "https") or not address.host:
             raise errors.BadInput("--url takes an address such as http://127.0.0.1:8000.")
         self.url = str(address.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
+        self.review_url = f"{self.url}/#/c/{collection}/review"
         self._http = httpx.Client(
+            # Loading the certificate authorities is slow, and plain HTTP needs none.
+            verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             headers={b"authorization": f"Bearer {self._key}".encode()} if self._key else {},
             timeout=httpx.Timeout(900, connect=10),
             # A proxy cannot reach this machine's loopback, and should not see its documents.
@@ -86,7 +92,7 @@ class Client:
             if names
             else "Fill it with `pagehound ingest`"
         )
-        return errors.NotFound(printable(f"There is no collection `{self.collection}`. {remedy}."))
+        return errors.NotFound(f"There is no collection `{self.collection}`. {remedy}.")
 
     def _call(self, method: str, path: str, **request: Any) -> Json:
         """Asking again is safe: reads change nothing, and an upload is known by its bytes."""
@@ -110,13 +116,14 @@ class Client:
                 deadline = deadline or time.monotonic() + self.patience
                 if time.monotonic() >= deadline:
                     raise error
-            self.on_delay(
-                "The server's queue is full." if isinstance(error, errors.Busy) else str(error)
-            )
+            if time.monotonic() - self._last_notice > _NOTICE_SECONDS:
+                self._last_notice = time.monotonic()
+                reason = "The server's queue is full." if isinstance(error, errors.Busy) else error
+                note(f"{reason} Waiting, and trying again.", "yellow")
             time.sleep(pause)
 
     def _unreachable(self, cause: httpx.RequestError) -> errors.Unavailable:
-        reason = printable(str(cause).partition("] ")[2] or str(cause) or "timed out").rstrip(".")
+        reason = (str(cause).partition("] ")[2] or str(cause) or "timed out").rstrip(".")
         return errors.Unavailable(
             f"No answer from {self.url} ({reason}). "
             "Start it with `pagehound serve`, or name another server with --url."
@@ -131,14 +138,14 @@ class Client:
             )
         if "code" in problem and "detail" in problem:
             kind = _ERRORS.get(problem["code"], errors.PagehoundError)
-            return kind(printable(str(problem["detail"])))
+            return kind(str(problem["detail"]))
         status = f"{response.status_code} {response.reason_phrase}"
         if response.status_code == 413:
             return errors.TooLarge(f"A proxy before {self.url} refuses uploads of this size.")
         if response.is_redirect:
             status += f" to {response.headers.get('location')}"
         return errors.PagehoundError(
-            printable(f"{self.url} answered {status}, not as Pagehound does. Check --url.")
+            f"{self.url} answered {status}, not as Pagehound does. Check --url."
         )
 
 

@@ -51,9 +51,14 @@ def pagehound(
 def main() -> None:
     try:
         commands(prog_name="pagehound")
-    except PagehoundError as error:
+    except Misconfigured as error:
         typer.echo(error, err=True)
-        sys.exit(os.EX_CONFIG if isinstance(error, Misconfigured) else 1)
+        sys.exit(os.EX_CONFIG)
+    except PagehoundError as error:
+        from app.cli.terminal import note
+
+        note(str(error))
+        sys.exit(1)
 
 
 if __name__ == "__main__":

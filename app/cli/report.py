@@ -11,13 +11,14 @@ _WORDS = {"added": "added", "updated": "updated", "skipped": "already there", "f
 _CLASSES_SHOWN = 20
 
 
-def as_json(outcome: Outcome) -> Json:
+def as_entry(outcome: Outcome) -> Json:
     document = outcome.document or {}
     prediction = document.get("prediction") or {}
     return {
         "file": str(outcome.item.path),
         "result": outcome.result,
         "error": outcome.error and str(outcome.error),
+        "kept_edits": outcome.kept_edits,
         "document_id": document.get("id"),
         "status": document.get("status"),
         "label": document.get("label"),
@@ -33,6 +34,8 @@ def as_line(entry: Json) -> str:
     facts = [_WORDS[entry["result"]]]
     if entry["label"]:
         facts.append(f"an example of {entry['label']}")
+    if entry["kept_edits"]:
+        facts.append("its corrections are kept")
     if entry["predicted_label"]:
         facts.append(f"{entry['predicted_label']} ({percent(entry['confidence'])})")
     if entry["parts"]:
@@ -56,7 +59,7 @@ class Report:
         return [entry for entry in self._in_order() if entry["result"] == "failed"]
 
     def add(self, outcome: Outcome) -> None:
-        self._entries[outcome.item.path] = as_json(outcome)
+        self._entries[outcome.item.path] = as_entry(outcome)
         if outcome.document and outcome.result in ("added", "updated"):
             for document in outcome.document["parts"] or [outcome.document]:
                 self._in_review += bool(document["review"])
@@ -72,7 +75,7 @@ class Report:
             | {"files": self._in_order()}
         )
 
-    def print(self, url: str, seconds: float) -> None:
+    def print(self, review_url: str, seconds: float) -> None:
         labels = sorted({label for label, _ in self._classes})
         if 0 < len(labels) <= _CLASSES_SHOWN:
             rows = (
@@ -87,7 +90,13 @@ class Report:
         ]
         say(f"{count(len(self), 'file')} in {seconds:.1f} s: {', '.join(parts) or 'none done'}.")
         if self._in_review:
-            say(f"{count(self._in_review, 'document')} to review at {url}")
+            say(f"{count(self._in_review, 'document')} to review at {review_url}")
+        if kept := [entry["file"] for entry in self._in_order() if entry["kept_edits"]]:
+            note(
+                f"Kept the corrected label or metadata of {count(len(kept), 'file')}, such as "
+                f"{kept[0]}. --overwrite would replace them.",
+                "yellow",
+            )
         for entry in self._in_order():
             if entry["unreadable_pages"] and not entry["error"]:
                 pages = ", ".join(map(str, entry["unreadable_pages"]))

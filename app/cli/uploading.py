@@ -22,6 +22,7 @@ _FILES_A_REQUEST = 32
 _BYTES_A_REQUEST = 16 * 2**20
 _IDS_A_POLL = 100
 _POLL_SECONDS = 0.2
+_FIRST_POLL_SECONDS = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,22 +31,31 @@ class Outcome:
     result: Literal["added", "updated", "skipped", "failed"]
     document: Json | None = None
     error: PagehoundError | None = None
+    kept_edits: bool = False
+    """The document was edited on the server, and stays so although `item` says otherwise."""
 
 
 class Uploader:
     """Works in threads of its own; `collect` gives each file's outcome once."""
 
     def __init__(
-        self, client: Client, *, kind: str = "page", split: str = "none", wait: bool = True
+        self,
+        client: Client,
+        *,
+        kind: str = "page",
+        split: str = "none",
+        wait: bool = True,
+        overwrite: bool = False,
     ) -> None:
         self._client, self._kind, self._split, self._wait = client, kind, split, wait
+        self._overwrite = overwrite
         self._pool = ThreadPool(_THREADS)  # unlike an executor's, its threads do not outlast Ctrl+C
         self._sent: queue.SimpleQueue[list[Outcome] | BaseException] = queue.SimpleQueue()
         self._requests = 0
         self._labelled: dict[str, Item] = {}
         self._pending: dict[str, list[Outcome]] = {}
         self._progress: dict[str, float] = {}
-        self._next_poll = 0.0
+        self._next_poll, self._pause = 0.0, _POLL_SECONDS
         self.sent = 0
 
     def __enter__(self) -> Self:
@@ -64,6 +74,7 @@ class Uploader:
         return sum(self._progress.values())
 
     def submit(self, items: Sequence[Item]) -> None:
+        self._pause = _FIRST_POLL_SECONDS
         for batch in _batches(items):
             self._requests += 1
             self._pool.apply_async(self._send, (batch,), {}, self._sent.put, self._sent.put)
@@ -71,8 +82,9 @@ class Uploader:
     def collect(self) -> list[Outcome]:
         """What has finished since the last call, after a moment's wait at most."""
         finished = []
+        idle = self._next_poll - time.monotonic() if self._pending else _POLL_SECONDS
         with suppress(queue.Empty):
-            outcomes = self._sent.get(timeout=_POLL_SECONDS / 2)
+            outcomes = self._sent.get(timeout=max(idle, 0))
             if isinstance(outcomes, BaseException):
                 raise outcomes
             self._requests -= 1
@@ -97,24 +109,23 @@ class Uploader:
             # One that is not there any more has been deleted, perhaps by its workflow.
             finished += (_with(outcome, documents.get(id)) for outcome in self._pending.pop(id))
         if len(finished) < _IDS_A_POLL / 2:
-            self._next_poll = time.monotonic() + _POLL_SECONDS
+            self._pause = min(1.3 * self._pause, _POLL_SECONDS)
+            self._next_poll = time.monotonic() + self._pause
         return finished
 
     def _send(self, batch: list[Item]) -> list[Outcome]:
         outcomes, hashed = [], []
-        for item in batch:
+        for given in batch:
             try:
+                item = replace(given, label=normal_label(given.label or ""))
                 hashed.append((item, self._digest(item)))
             except BadInput as error:
-                outcomes.append(Outcome(item, "failed", error=error))
-        stored, wanted = self._look_up(hashed), []
-        for item, digest in hashed:
-            document = stored.get(item.external_id or digest)
-            if document and self._agrees(document, item, digest):
-                outcomes.append(Outcome(item, "skipped", document))
-            else:
-                wanted.append((item, document is not None))
-        for _, alike in itertools.groupby(wanted, lambda pair: _request_key(pair[0])):
+                outcomes.append(Outcome(given, "failed", error=error))
+        stored = self._look_up(hashed)
+        plans = [self._plan(i, digest, stored.get(i.external_id or digest)) for i, digest in hashed]
+        outcomes += (plan for plan in plans if plan.result == "skipped")
+        wanted = (plan for plan in plans if plan.result != "skipped")
+        for _, alike in itertools.groupby(wanted, lambda plan: _request_key(plan.item)):
             outcomes += self._upload(list(alike))
         return outcomes
 
@@ -144,43 +155,47 @@ class Uploader:
             return {}
         return {d["external_id"] or d["sha256"]: d for d in answer["documents"]}
 
-    def _agrees(self, document: Json, item: Item, digest: str) -> bool:
-        """Whether sending the file again would neither change anything nor be refused."""
-        try:
-            label = normal_label(item.label or "")
-        except BadInput:
-            return False
-        return (
-            document["status"] != "failed"
-            and (document["sha256"], document["kind"], document["split"])
-            == (digest, self._kind, self._split)
-            and label in (None, document["label"])
-            and all(document["metadata"].get(key) == value for key, value in item.metadata.items())
+    def _plan(self, item: Item, digest: str, document: Json | None) -> Outcome:
+        """The outcome to expect. A file is skipped unless sending it changes or tells something."""
+        if document is None:
+            return Outcome(item, "added")
+        held = document["metadata"]
+        contradicts = item.label not in (None, document["label"]) or any(
+            held.get(key, value) != value for key, value in item.metadata.items()
         )
+        edited = any(one.get("edited") for one in (document, *document["parts"]))
+        kept = contradicts and edited and not self._overwrite
+        wanted = (
+            (contradicts and not kept)
+            or any(key not in held for key, value in item.metadata.items() if value is not None)
+            or document["status"] == "failed"
+            or (document["sha256"], document["kind"], document["split"])
+            != (digest, self._kind, self._split)
+        )
+        return Outcome(item, "updated" if wanted else "skipped", document, kept_edits=kept)
 
-    def _upload(self, alike: list[tuple[Item, bool]]) -> list[Outcome]:
-        """Takes each file with whether the server knew it."""
-        first = alike[0][0]
+    def _upload(self, plans: list[Outcome]) -> list[Outcome]:
+        first = plans[0].item
         fields = {
             "kind": self._kind,
             "split": self._split,
             "label": first.label or "",
             "metadata": json.dumps(first.metadata),
             "external_id": first.external_id or "",
+            "keep_edits": not self._overwrite,
         }
         try:
-            files = [(item.name, item.path) for item, _ in alike]
+            files = [(plan.item.name, plan.item.path) for plan in plans]
             documents = self._client.send("/documents", files, data=fields)["documents"]
         except (BadInput, Conflict) as error:
-            if len(alike) > 1:  # find the one at fault
-                return [outcome for one in alike for outcome in self._upload([one])]
+            if len(plans) > 1:  # find the one at fault
+                return [outcome for plan in plans for outcome in self._upload([plan])]
             return [Outcome(first, "failed", error=error)]
-        return [
-            _with(
-                Outcome(item, "updated" if known else "skipped" if d["duplicate"] else "added"), d
-            )
-            for (item, known), d in zip(alike, documents, strict=True)
-        ]
+        outcomes = []
+        for plan, document in zip(plans, documents, strict=True):
+            copied = plan.result == "added" and document["duplicate"]
+            outcomes.append(_with(replace(plan, result="skipped") if copied else plan, document))
+        return outcomes
 
 
 def _with(outcome: Outcome, document: Json | None) -> Outcome:

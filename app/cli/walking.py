@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from app.cli.terminal import printable
 from pagehound.errors import BadInput
 
 _CLUTTER = re.compile(
@@ -35,7 +34,7 @@ class Item:
 def check_paths(paths: Sequence[Path]) -> None:
     for path in paths:
         if not (os.path.isdir(path) or os.path.isfile(path)):  # noqa: PTH112, PTH113 (never raise)
-            raise BadInput(printable(f"There is no file or folder {path}."))
+            raise BadInput(f"There is no file or folder {path}.")
 
 
 def find_files(paths: Sequence[Path], *, label_from_folder: bool = False) -> list[Item]:

@@ -49,6 +49,30 @@ def test_a_folder_is_taught_sorted_and_then_skipped(pagehound, stored, tmp_path,
     assert "does not read text" in pagehound("ingest", "post", "--read-text").stderr
 
 
+def test_corrections_outlast_a_second_run(pagehound, stored, tmp_path, service, name):
+    write(tmp_path / "in", *(f"bill/{number}.png" for number in range(4)))
+    command = "ingest", "in", "--label-from-folder", "--no-read-text", "--metadata"
+    pagehound(*command, '{"box": 1}')
+    edits = {"label": "memo"}, {"label": None}, {"metadata": {"box": 9}}
+    for number, edit in enumerate(edits):
+        document = stored()[f"in/bill/{number}.png"]
+        service.client.patch(f"/v1/collections/{name}/documents/{document['id']}", json=edit)
+
+    def held():
+        return [(d["label"], d["metadata"]) for _, d in sorted(stored().items())]
+
+    again = pagehound(*command, '{"box": 1}')
+    assert "4 already there" in again.stdout
+    assert "of 3 files, such as in/bill/0.png" in again.stderr
+    pagehound(*command, '{"box": 2, "shelf": 5}')
+    assert held() == [
+        (label, {"box": box, "shelf": 5})
+        for label, box in (("memo", 1), (None, 1), ("bill", 9), ("bill", 2))
+    ]
+    pagehound(*command, '{"box": 3}', "--overwrite")
+    assert held() == [("bill", {"box": 3, "shelf": 5})] * 4
+
+
 def test_failures_are_listed_and_stop_nothing(pagehound, stored, tmp_path):
     write(tmp_path / "in", "a/good.png")
     (tmp_path / "in/b").mkdir()

@@ -1,5 +1,6 @@
 import pytest
 
+from app.cli.matching import describe_files
 from app.cli.spreadsheet import Spreadsheet
 from app.cli.walking import find_files
 from pagehound.errors import BadInput
@@ -15,7 +16,7 @@ def table(folder, content, *arguments):
 
 
 def described(sheet, found=None):
-    return [(item.name, item.label, item.metadata) for item in sheet.describe(found)]
+    return [(item.name, item.label, item.metadata) for item in describe_files(sheet, found)]
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,7 @@ def test_however_it_was_saved(tmp_path, content):
 
 
 def test_an_old_encoding_is_named_and_not_guessed(tmp_path):
-    with pytest.raises(BadInput, match=r"line 2.*--csv-encoding cp1252"):
+    with pytest.raises(BadInput, match=r"not UTF-8.*--csv-encoding cp1252"):
         table(tmp_path, CLEAN.encode("cp1252"))
     assert table(tmp_path, CLEAN.encode("cp1252"), "cp1252").rows[0].label == "Reçu"
 
@@ -57,12 +58,12 @@ def test_an_old_encoding_is_named_and_not_guessed(tmp_path):
         ("file,label,Label\n", "two columns"),
         ("file,label\n,invoice\n", "line 2: the row names no file"),
         ("file,label\na.pdf,x\n./a.pdf,y\n", "line 3: line 2 says otherwise"),
-        (b"PK\3\4", "workbook"),
+        (b"PK\3\4\x14\0\xa4\x9b", "Save it as CSV UTF-8"),
     ],
 )
 def test_faults_are_named_with_their_line(tmp_path, content, message):
     with pytest.raises(BadInput, match=message):
-        table(tmp_path, content).describe(None)
+        describe_files(table(tmp_path, content), None)
 
 
 def test_numbers_on_request(tmp_path):
@@ -77,7 +78,7 @@ def test_numbers_on_request(tmp_path):
 def test_rows_find_their_files_by_the_end_of_the_path(tmp_path):
     make(tmp_path, "in/a/1.pdf", "in/b/1.pdf", "in/b/Two.PDF", "in/3.pdf")
     sheet = table(tmp_path / "in", "file,label\na/1.pdf,x\ntwo.pdf,y\nlost.pdf,z\n")
-    items = sheet.describe(find_files([tmp_path / "in"]))
+    items = describe_files(sheet, find_files([tmp_path / "in"]))
     assert [(item.name, item.label, bool(item.fault)) for item in items] == [
         ("in/3.pdf", None, False),
         ("in/a/1.pdf", "x", False),
@@ -86,4 +87,4 @@ def test_rows_find_their_files_by_the_end_of_the_path(tmp_path):
         ("lost.pdf", "z", True),
     ]
     with pytest.raises(BadInput, match="could be"):
-        table(tmp_path, "file,label\n1.pdf,x\n").describe(find_files([tmp_path / "in"]))
+        describe_files(table(tmp_path, "file,label\n1.pdf,x\n"), find_files([tmp_path / "in"]))
