@@ -44,18 +44,22 @@ def _inside_margins(image: Pixels) -> Pixels:
 def _marks(shading: Shading) -> Pixels:
     """1 where there is ink, but for specks and the paper's outline."""
     ink = (shading.darkness > _MARK) & (shading.blurred > _MARK // 2)
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(ink.view(np.uint8))
-    corner, size = boxes[:, :2], boxes[:, 2:4]
-    large = size.max(axis=1) > _SPECK
-    large[0] = False  # the background
-    outline = ((corner < _EDGE) | (corner + size > np.subtract(ink.shape[::-1], _EDGE))).any(axis=1)
-    # Content may run off the page too, so what reaches inside the margins is kept.
-    marks = np.zeros(ink.shape, np.uint8)
-    _inside_margins(marks)[:] = 1
+    count, labels = cv2.connectedComponents(ink.view(np.uint8))
+    # Ink is sparse here, so its own pixels give the boxes sooner than OpenCV's pass over all.
     at = np.flatnonzero(ink)
-    inside, owners = marks.take(at), labels.take(at).astype(np.intp)
+    owners, marks = labels.take(at), np.zeros(ink.shape, np.uint8)
+    large, outline = np.zeros((2, count), np.bool_)
+    for places, side in zip(np.unravel_index(at, ink.shape), ink.shape, strict=True):
+        first, last = np.full(count, side), np.zeros(count, np.intp)
+        np.minimum.at(first, owners, places)
+        np.maximum.at(last, owners, places)
+        large |= last - first >= _SPECK
+        outline |= (first < _EDGE) | (last >= side - _EDGE)
+    # Content may run off the page too, so what reaches inside the margins is kept.
+    _inside_margins(marks)[:] = 1
+    inside = marks.take(at)
     marks[:] = 0
-    marks.put(at, large[owners] & (inside | ~np.take(outline, owners)))
+    marks.put(at, large.take(owners) & (inside | ~outline.take(owners)))
     return marks
 
 

@@ -38,7 +38,8 @@ def shade(grey: Pixels) -> Shading:
     blurred = cv2.blur(darkness, (3, 3))
     sample = cv2.resize(blurred, paper.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     otsu, _ = cv2.threshold(sample, 0, 1, cv2.THRESH_OTSU)
-    quartile = int(np.searchsorted(np.bincount(sample.ravel()).cumsum(), sample.size / 4))
+    levels = cv2.calcHist([sample], [0], None, [256], [0, 256])
+    quartile = int(np.searchsorted(levels.cumsum(), sample.size / 4))
     grain = min(_FAINTEST_INK + _GRAIN_CLEARANCE * quartile, _COARSEST_GRAIN)
     return Shading(paper, darkness, blurred, max(grain, int(_SHARE_OF_OTSU * otsu)))
 
