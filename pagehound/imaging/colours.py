@@ -3,24 +3,29 @@
 import numpy as np
 from PIL import Image
 
-from pagehound.imaging.scaling import Pixels
+from pagehound.imaging.scaling import Pixels, Rows
 
 _DEEP_MODES = {"I", "F", "I;16", "I;16B", "I;16L", "I;16N"}
-_BAND_PIXELS = 2**19
 
 
-def on_white(image: Image.Image, *, colour: bool) -> Pixels:
+def on_white(image: Image.Image, *, colour: bool) -> Rows:
     if image.mode in _DEEP_MODES:
         return _eight_bits(image)
-    mode = "RGB" if colour and _has_colour(image) else "L"
-    width, height = image.size
-    pixels = np.empty((height, width, 3) if mode == "RGB" else (height, width), np.uint8)
-    # In bands, since each step of a conversion makes a copy.
-    rows = max(1, _BAND_PIXELS // width)
-    for top in range(0, height, rows):
-        band = image.crop((0, top, width, min(top + rows, height)))
-        pixels[top : top + rows] = _converted(band, mode)
-    return pixels
+    return _Converted(image, "RGB" if colour and _has_colour(image) else "L")
+
+
+class _Converted:
+    """A band at a time, since each step of a conversion makes a copy."""
+
+    def __init__(self, image: Image.Image, mode: str) -> None:
+        self._image, self._mode = image, mode
+        self.shape = (image.height, image.width, 3) if mode == "RGB" else image.size[::-1]
+
+    def __getitem__(self, rows: slice) -> Pixels:
+        image = self._image
+        top, bottom, _ = rows.indices(image.height)
+        band = image if bottom - top == image.height else image.crop((0, top, image.width, bottom))
+        return _converted(band, self._mode)
 
 
 def _converted(image: Image.Image, mode: str) -> Pixels:

@@ -4,7 +4,6 @@ import functools
 import importlib.util
 import io
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,7 +14,15 @@ from pagehound.imaging.colours import on_white
 from pagehound.imaging.failures import BAD_PAGE, cut_off, failing_as
 from pagehound.imaging.limits import check_pages, check_pixels
 from pagehound.imaging.page import Page, PageFile
-from pagehound.imaging.raster import Orientation, Raster, RasterPage, frame_of, kept_if_small
+from pagehound.imaging.raster import (
+    Decoder,
+    Orientation,
+    Raster,
+    RasterPage,
+    frame_of,
+    kept_if_small,
+)
+from pagehound.imaging.streaming import is_huge, streamed
 
 
 class _Format(NamedTuple):
@@ -88,14 +95,19 @@ class ImageFile(PageFile):
         check_pixels(*image.size)
         orientation = _orientation_of(image)
         frame = frame_of(image.size, image.info.get("dpi", (0, 0)), orientation)
+        decode: Decoder
         if self._format.plugin == "JPEG":
             decode = functools.partial(decode_jpeg, self._data)
         elif self._format.plugin == "JPEG2000":
             decode = functools.partial(_decode_jpeg_2000, self._data)
         else:
-            decode = functools.partial(
-                _decode_whole, kept_if_small(image.size, lambda: self._decoded(index))
-            )
+            load = kept_if_small(image.size, lambda: self._decoded(index))
+
+            def decode(reduction: int, colour: bool) -> Raster:
+                streams = self._format.plugin == "PNG" and is_huge(image.size)
+                rows = streamed(self._data, "PNG", colour=colour) if streams else None
+                return Raster(rows or on_white(load(), colour=colour))
+
         return RasterPage(decode, image.size, orientation, frame)
 
 
@@ -105,6 +117,8 @@ def decode_jpeg(data: bytes, reduction: int, colour: bool) -> Raster:
     width, height = image.size
     least = max(1, width // reduction), max(1, height // reduction)
     draft = image.draft(None if colour else "L", least)
+    if image.width == width and is_huge(image.size, 1 if image.mode == "L" else 4):
+        return Raster(streamed(data, "JPEG", colour=colour) or on_white(image, colour=colour))
     return Raster(on_white(image, colour=colour), round(width / draft[1][2]) if draft else 1)
 
 
@@ -121,10 +135,6 @@ def _decode_jpeg_2000(data: bytes, reduction: int, colour: bool) -> Raster:
     image.load()
     # A coarse sample is centred on the first of the pixels that it stands for, not on their middle.
     return Raster(on_white(image, colour=colour), 2**levels, shift=(1 - 2**-levels) / 2)
-
-
-def _decode_whole(load: Callable[[], Image.Image], reduction: int, colour: bool) -> Raster:
-    return Raster(on_white(load(), colour=colour))
 
 
 def _orientation_of(image: Image.Image) -> Orientation:

@@ -4,6 +4,7 @@ import io
 import logging
 import re
 import weakref
+from contextlib import suppress
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
@@ -25,7 +26,6 @@ _JUNK_THAT_PDFIUM_SKIPS = 1024
 # PDFium keeps every object that it has read, scans included, until the document is closed.
 _PAGES_AN_OPENING = 32
 _OBJECT = re.compile(rb"\d\s+obj\b|endobj|xref\s+\d+\s+\d")
-_COLLECTION = re.compile(rb"/Collection(<<| \d+ 0 R)")
 
 
 class PdfFile(PageFile):
@@ -44,7 +44,7 @@ class PdfFile(PageFile):
         self._open()
         self._count = len(self.document)
         check_pages(self._count)
-        _refuse_placeholder(self.document)
+        _refuse_placeholder(self.document, source)
 
     def __len__(self) -> int:
         return self._count
@@ -82,7 +82,7 @@ class PdfFile(PageFile):
         return self._image_options
 
 
-def _refuse_placeholder(document: pdfium.PdfDocument) -> None:
+def _refuse_placeholder(document: pdfium.PdfDocument, source: Source) -> None:
     """Some files hold only a page that asks for a better viewer, and their content elsewhere."""
     form = document.get_formtype()
     single = len(document) == 1
@@ -93,15 +93,22 @@ def _refuse_placeholder(document: pdfium.PdfDocument) -> None:
             "The PDF is a dynamic XFA form, which holds no pages of its own. "
             "Open it in Adobe Reader, and print it as a PDF."
         )
-    if single and document.count_attachments():
-        # PDFium does not tell the catalogue's keys, but it saves them in the clear.
-        saved = io.BytesIO()
-        document.save(saved)
-        if _COLLECTION.search(saved.getvalue()):
-            raise UnsupportedFile(
-                "The PDF is a portfolio: a cover page with other files attached. "
-                "Extract those files in a PDF viewer, and send them."
-            )
+    if single and document.count_attachments() and _is_portfolio(source):
+        raise UnsupportedFile(
+            "The PDF is a portfolio: a cover page with other files attached. "
+            "Extract those files in a PDF viewer, and send them."
+        )
+
+
+def _is_portfolio(source: Source) -> bool:
+    import pikepdf  # PDFium does not tell the catalogue's keys.
+
+    with (
+        suppress(pikepdf.PdfError),
+        pikepdf.open(io.BytesIO(source) if isinstance(source, bytes) else source) as document,
+    ):
+        return "/Collection" in document.Root
+    return False
 
 
 def _asks_for_a_viewer(page: pdfium.PdfPage) -> bool:

@@ -10,12 +10,12 @@ from pagehound.errors import UnreadablePage
 from pagehound.imaging.failures import BAD_PAGE, failing_as
 from pagehound.imaging.limits import check_pixels
 from pagehound.imaging.page import USUAL_DPI, Page
-from pagehound.imaging.scaling import Pixels, Size, Window, scale, transpose
+from pagehound.imaging.scaling import Pixels, Rows, Size, Window, scale, transpose
+from pagehound.imaging.streaming import is_huge
 
 # Decoders shrink by powers of two with filters of their own. With this many of their pixels left
 # along each one wanted, the result is close to scaling by true area throughout.
 _OVERSAMPLING = 1.5
-_MOST_PIXELS_KEPT = 20_000_000
 
 T = TypeVar("T")
 
@@ -31,11 +31,17 @@ class Orientation(NamedTuple):
     def from_exif(cls, value: object) -> "Orientation":
         return cls(value in (5, 6, 7, 8), value in (2, 3, 6, 7), value in (3, 4, 7, 8))
 
+    def flipped(self, pixels: Pixels) -> Pixels:
+        return pixels[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
+
+    def undone(self, shown: Pixels) -> Pixels:
+        return self.flipped(shown).swapaxes(0, int(self.transpose))
+
 
 class Raster(NamedTuple):
     """Decoded pixels, as stored."""
 
-    pixels: Pixels
+    pixels: Rows
     reduction: int = 1
     """The stored pixels along the side of each of these."""
     shift: float = 0
@@ -50,7 +56,7 @@ Decoder = Callable[[int, bool], Raster]
 
 def kept_if_small(size: Size, load: Callable[[], T]) -> Callable[[], T]:
     """A page is often drawn twice, but a huge one must not hold its memory while it is read."""
-    return functools.cache(load) if size[0] * size[1] <= _MOST_PIXELS_KEPT else load
+    return load if is_huge(size) else functools.cache(load)
 
 
 class Frame(NamedTuple):
@@ -94,16 +100,12 @@ class RasterPage(Page):
         spare = min((x1 - x0) / size[0], (y1 - y0) / size[1]) / _OVERSAMPLING
         with failing_as(UnreadablePage, BAD_PAGE):
             raster = self._decode(1 << max(0, int(spare).bit_length() - 1), colour)
-        x0, y0, x1, y1 = (edge / raster.reduction + raster.shift for edge in (x0, y0, x1, y1))
-        pixels = scale(
-            raster.pixels, (x0, y0, x1, y1), size, black=raster.black, white=raster.white
-        )
+            x0, y0, x1, y1 = (edge / raster.reduction + raster.shift for edge in (x0, y0, x1, y1))
+            pixels = scale(
+                raster.pixels, (x0, y0, x1, y1), size, black=raster.black, white=raster.white
+            )
 
-        if turn.transpose:
-            pixels = transpose(pixels)
-        return np.ascontiguousarray(
-            pixels[:: -1 if turn.flip_y else 1, :: -1 if turn.flip_x else 1]
-        )
+        return np.ascontiguousarray(turn.flipped(transpose(pixels) if turn.transpose else pixels))
 
 
 def _mirrored(start: float, stop: float, flip: bool) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """Scaling by true area: each new pixel is the mean of exactly the old ones that it covers."""
 
 import math
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -15,6 +16,17 @@ Size = tuple[int, int]
 Window = tuple[float, float, float, float]
 """`x0, y0, x1, y1`, which may cut through pixels."""
 
+_BAND_PIXELS = 2**20
+
+
+class Rows(Protocol):
+    """Pixels, which need not all be in memory."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: slice, /) -> Pixels: ...
+
 
 def size_with_area(width: float, height: float, pixels: float) -> Size:
     """The size of the same shape that has about so many pixels."""
@@ -22,22 +34,26 @@ def size_with_area(width: float, height: float, pixels: float) -> Size:
     return max(1, round(width * factor)), max(1, round(height * factor))
 
 
-def scale(
-    pixels: Pixels, window: Window, size: Size, *, black: int = 0, white: int = 255
-) -> Pixels:
+def scale(pixels: Rows, window: Window, size: Size, *, black: int = 0, white: int = 255) -> Pixels:
     """Scale a window of `pixels`, in which `black` and `white` stand for 0 and 255.
 
     Averaging whole rows suits vector instructions, so columns are averaged as the rows of the
-    transposed image.
+    transposed image. That is done in bands, which stay in the processor's cache.
     """
-    x0, y0, x1, y1 = window
-    left, top = max(0, math.floor(x0) - 1), max(0, math.floor(y0) - 1)
-    pixels = pixels[top : math.ceil(y1) + 1, left : math.ceil(x1) + 1]
-    rows = _scale_rows(pixels, y0 - top, y1 - top, size[1], black, white)
-    if (x0, x1) == (left, left + size[0]) and rows.shape[1] == size[0]:
-        return rows
-    rows = transpose(rows)
-    return transpose(_scale_rows(rows, x0 - left, x1 - left, size[0], 0, 255))
+    (x0, y0, x1, y1), (width, height) = window, size
+    left, step = max(0, math.floor(x0) - 1), (y1 - y0) / height
+    scaled = np.empty((height, width, *pixels.shape[2:]), np.uint8)
+    rows = math.ceil(_BAND_PIXELS / max(pixels.shape[1] * step, width))
+    for row in range(0, height, rows):
+        count = min(rows, height - row)
+        start, stop = y0 + row * step, y0 + (row + count) * step
+        top = max(0, math.floor(start) - 1)
+        band = pixels[top : math.ceil(stop) + 1][:, left : math.ceil(x1) + 1]
+        band = _scale_rows(band, start - top, stop - top, count, black, white)
+        if (x0, x1) != (left, left + width) or band.shape[1] != width:
+            band = transpose(_scale_rows(transpose(band), x0 - left, x1 - left, width, 0, 255))
+        scaled[row : row + count] = band
+    return scaled
 
 
 def transpose(pixels: Pixels) -> Pixels:

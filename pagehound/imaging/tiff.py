@@ -3,8 +3,6 @@
 import io
 import mmap
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, cast
 
 import imagecodecs
@@ -19,6 +17,7 @@ from pagehound.imaging.failures import BAD_PAGE, failing_as
 from pagehound.imaging.page import Page, PageFile
 from pagehound.imaging.raster import Orientation, Raster, RasterPage, frame_of, kept_if_small
 from pagehound.imaging.sources import Source, survey
+from pagehound.imaging.streaming import is_huge, streamed
 from pagehound.imaging.tiff_directories import Dialect, find_pages
 
 _WHITE_IS_ZERO = 0
@@ -45,29 +44,24 @@ class TiffFile(PageFile):
     def close(self) -> None:
         self._copy = None
 
-    @contextmanager
-    def _starting_at(self, index: int) -> Iterator[IO[bytes]]:
+    def _starting_at(self, index: int) -> io.BytesIO:
         """The file with its header pointing at one page, so that decoders need not seek it."""
         source, position = self._source, self._directories[index]
         if not isinstance(source, bytes):
-            with (
-                source.open("rb") as file,
-                _PrivateCopy(file.fileno(), 0, access=mmap.ACCESS_COPY) as copy,
-            ):
-                yield _point_at(copy, position)
-            return
+            with source.open("rb") as file:
+                return _point_at(_PrivateCopy(file.fileno(), 0, access=mmap.ACCESS_COPY), position)
         dialect = Dialect.of(source)
         pointer = struct.pack(dialect.order + dialect.offset, position)
         if source.startswith(pointer, dialect.first_pointer):
-            yield io.BytesIO(source)
-            return
+            return io.BytesIO(source)
         if self._copy is None:
             self._copy = _PrivateCopy(-1, len(source))
             self._copy.write(source)
-        yield _point_at(self._copy, position)
+        return _point_at(self._copy, position)
 
     def _load(self, index: int) -> Page:
-        with self._starting_at(index) as file, failing_as(UnreadablePage, BAD_PAGE):
+        file = self._starting_at(index)
+        with failing_as(UnreadablePage, BAD_PAGE):
             tags = _first_directory(file)
             size = tags[Tag.ImageWidth], tags[Tag.ImageLength]
             unit = 2.54 if tags.get(Tag.ResolutionUnit) == _PER_CENTIMETRE else 1
@@ -75,39 +69,42 @@ class TiffFile(PageFile):
             down = float(tags.get(Tag.YResolution, 0)) * unit
             orientation = Orientation.from_exif(tags.get(Tag.Orientation))
             white_is_zero = tags.get(Tag.PhotometricInterpretation, 0) == _WHITE_IS_ZERO
-            # A scan needs only its tags, and Pillow takes much longer to set a page up.
-            image = None if _is_bilevel(tags) else TiffImageFile(file)
+            bilevel = _is_bilevel(tags)
         try:
             frame = frame_of(size, (across, down), orientation)
         except TooLarge as cause:
             raise UnreadablePage(str(cause)) from cause
 
-        if image is None:
-            bits = kept_if_small(size, lambda: self._decode_bits(index, white_is_zero))
-            return RasterPage(lambda reduction, colour: bits(), size, orientation, frame)
+        load = kept_if_small(size, lambda: self._decode_samples(index))
+        bits = kept_if_small(size, lambda: self._decode_bits(index, white_is_zero))
 
         def decode(reduction: int, colour: bool) -> Raster:
-            pixels = on_white(samples(), colour=colour)
+            if is_huge(size, 1 if bilevel else 4):
+                data = self._starting_at(index).getvalue()
+                if rows := streamed(data, "TIFF", colour=colour):
+                    return Raster(rows)
+            if bilevel:
+                return bits()
+            image = load()
+            pixels = on_white(image, colour=colour)
+            if any(orientation):  # Pillow turns what it decodes.
+                pixels = orientation.undone(pixels[:])
             # Pillow inverts such samples itself only up to 8 bits.
-            inverted = white_is_zero and image.mode[0] in "IF"
-            return Raster(pixels, black=255, white=0) if inverted else Raster(pixels)
+            black, white = (255, 0) if white_is_zero and image.mode[0] in "IF" else (0, 255)
+            return Raster(pixels, black=black, white=white)
 
-        # Pillow turns what it decodes.
-        samples = kept_if_small(size, lambda: self._decode_samples(index))
-        return RasterPage(decode, image.size, Orientation(), frame)
+        return RasterPage(decode, size, orientation, frame)
 
     def _decode_bits(self, index: int, white_is_zero: bool) -> Raster:
         """Black-and-white scans are the common case, and imagecodecs is twice as fast on them."""
-        with self._starting_at(index) as file:
-            bits = imagecodecs.tiff_decode(cast("io.BytesIO", file).getvalue())
+        bits = imagecodecs.tiff_decode(self._starting_at(index).getvalue())
         pixels = bits.view(np.uint8).reshape(bits.shape[-2:])
         return Raster(pixels, black=int(white_is_zero), white=int(not white_is_zero))
 
     def _decode_samples(self, index: int) -> TiffImageFile:
-        with self._starting_at(index) as file:
-            image = TiffImageFile(file)
-            image.info.pop("xmp", None)  # an orientation in it would turn the page unannounced
-            image.load()
+        image = TiffImageFile(self._starting_at(index))
+        image.info.pop("xmp", None)  # an orientation in it would turn the page unannounced
+        image.load()
         return image
 
 
@@ -125,8 +122,8 @@ def _is_bilevel(tags: ImageFileDirectory_v2) -> bool:
     return samples == ((1,), 1) and tags.get(Tag.PhotometricInterpretation, 0) in (0, 1)
 
 
-def _point_at(copy: _PrivateCopy, position: int) -> IO[bytes]:
+def _point_at(copy: _PrivateCopy, position: int) -> io.BytesIO:
     dialect = Dialect.of(copy)
     struct.pack_into(dialect.order + dialect.offset, copy, dialect.first_pointer, position)
     copy.seek(0)
-    return cast("IO[bytes]", copy)
+    return cast("io.BytesIO", copy)

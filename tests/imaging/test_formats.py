@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
+from pagehound.imaging import scaling, streaming
 from pagehound.imaging.files import open_pages
 from tests.imaging.samples import (
     HEIGHT,
@@ -94,6 +95,15 @@ VARIANTS = {
 }
 
 
+@pytest.fixture(params=["whole", "in bands"])
+def _either_way(request, monkeypatch):
+    """As a small page is decoded, and as a huge one is."""
+    if request.param == "in bands":
+        monkeypatch.setattr(streaming, "_HUGE_BYTES", 0)
+        monkeypatch.setattr(scaling, "_BAND_PIXELS", 50_000)
+
+
+@pytest.mark.usefixtures("_either_way")
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_format_shows_the_same_page(variant, tmp_path):
     path = tmp_path / "scan.docx"
@@ -113,6 +123,7 @@ def test_another_page_is_not_the_same():
     assert difference(grey_of(saved(sheet(1), "PNG")), GREY) > 10
 
 
+@pytest.mark.usefixtures("_either_way")
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize(
     ("image", "format", "options"),
