@@ -1,11 +1,9 @@
 """Every endpoint and command, on small and large inputs, each beside its floor."""
 
 import io
-import itertools
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,17 +15,15 @@ import numpy as np
 import pypdfium2
 from PIL import Image
 
+from benchmarks import calls
+from benchmarks.calls import URL
 from benchmarks.report import table
 from benchmarks.timing import milliseconds, ok, resident, seconds, upload
 from pagehound.service import decoding
 from pagehound.words.reduction.lexicon import Lexicon
-from tests.serving import PAGEHOUND, environment, serve
+from tests.serving import PAGEHOUND, serve
 
-URL = "/v1/collections/bench"
-
-
-def median(call, repeats=15):
-    return float(np.median(milliseconds(lambda _: call(), range(repeats))))
+KEY = "a-key-for-the-benchmark"
 
 
 def saved(image, format, **options):
@@ -46,84 +42,6 @@ def long_pdf(paths, pages):
             pdf.import_pages(scans)
         pdf.save(file)
     return file.getvalue()
-
-
-def small_calls(service, document):
-    """Their floor is a request that does nothing."""
-    one, numbers = f"{URL}/documents/{document}", itertools.count()
-    calls = {
-        "`GET C`": ("GET", URL),
-        "`PUT C`": ("PUT", URL),
-        "`GET C/documents`, 100 of them": ("GET", f"{URL}/documents"),
-        "`GET C/documents/{id}`": ("GET", one),
-        "`GET .../file`": ("GET", f"{one}/file"),
-        "`GET .../text`": ("GET", f"{one}/pages/1/text"),
-        "`GET .../similar`": ("GET", f"{one}/similar"),
-        "`GET C/search`": ("GET", f"{URL}/search?q=total"),
-        "`GET C/evaluation`": ("GET", f"{URL}/evaluation"),
-        "`GET C/groups`": ("GET", f"{URL}/groups"),
-        "`GET C/streams/{name}`, 100 events": ("GET", f"{URL}/streams/all"),
-        "`GET C/deliveries`, 100 of them": ("GET", f"{URL}/deliveries"),
-        "`GET /metrics`": ("GET", "/metrics"),
-    }
-    floor = median(lambda: service.client.get("/healthz"), 50)
-    for name, call in calls.items():
-        yield name, median(lambda: ok(service.client.request(*call))), floor, "`/healthz`"  # noqa: B023
-
-    def patch():
-        ok(service.client.patch(one, json={"metadata": {"n": next(numbers)}}))
-
-    yield "`PATCH C/documents/{id}`", median(patch), floor, "`/healthz`"
-
-
-def file_calls(service, files, document, word):
-    """Their floor is the same work on the file in this process, with no service around it."""
-    describe = partial(decoding.on_pages, decoding.describe, indices=[0])
-
-    def post(path, content):
-        return lambda: ok(service.client.post(path, files={"file": content}))
-
-    for name, content in files.items():
-        floor = median(partial(describe, content), 5)
-        for call in ("similar", "classify?read=never"):
-            ours = median(post(f"{URL}/{call}", content), 5)
-            yield f"`POST C/{call}`, {name}", ours, floor, "decode and describe"
-
-    receipt = service.client.get(f"{URL}/documents/{document}/file").content
-    read = partial(decoding.on_pages, partial(decoding.read_page, None), receipt, [0])
-    ours = median(post(f"{URL}/classify?read=always", receipt), 3)
-    yield "`POST C/classify?read=always`, receipt", ours, median(read, 3), "read"
-    thumbnail = f"{URL}/documents/{document}/pages/1/image?width=200"
-    floor = median(partial(decoding.picture_of, receipt, 0, None, 200))
-    yield (
-        "`GET .../image`",
-        median(lambda: ok(service.client.get(thumbnail))),
-        floor,
-        "decode and encode",
-    )
-    floor = median(partial(decoding.read_word_with_picture, None, word))
-    for path in ("/v1/recognize", f"{URL}/search"):
-        yield f"`POST {path.replace(URL, 'C')}`", median(post(path, word)), floor, "read"
-
-
-def commands(service, scan):
-    def run(*command):
-        env = environment(url=service.url, collection="bench")
-        return median(lambda: subprocess.run(command, env=env, capture_output=True, check=True), 3)
-
-    floor = run(sys.executable, "-c", "import httpx, typer; httpx.Client()")
-    for arguments in (
-        ["search", "total"],
-        ["classify", "--read=never", scan],
-        ["similar", scan],
-        ["evaluate"],
-    ):
-        yield (
-            f"`pagehound {arguments[0]}`",
-            run(*PAGEHOUND, *arguments),
-            floor,
-            "start Python with httpx",
-        )
 
 
 def growth(service, scans, words):
@@ -149,7 +67,9 @@ def growth(service, scans, words):
 
 def crowd(service, scans):
     def client(_):
-        with httpx.Client(base_url=service.url, timeout=60, verify=False) as own:
+        with httpx.Client(
+            base_url=service.url, headers=service.client.headers, timeout=60, verify=False
+        ) as own:
             return milliseconds(
                 lambda scan: ok(own.post(f"{URL}/similar", files={"file": scan})), scans
             )
@@ -183,7 +103,7 @@ def run(data: Path) -> None:
         with serve(folder):
             starts.append(("First start, which compiles, s", time.perf_counter() - started))
         started = time.perf_counter()
-        with serve(folder) as service:
+        with serve(folder, api_key=KEY) as service:
             starts.append(("Later starts, s", time.perf_counter() - started))
             ok(service.client.put(URL))
             first = partial(
@@ -195,13 +115,17 @@ def run(data: Path) -> None:
                 examples = upload(service, "bench", sorted(vendor.iterdir())[:3], label=vendor.name)
             crops = sorted(data.glob("svt/*.jpg"))
             upload(service, "bench", crops[:100])
-            document = examples[0]["id"]
-            rows = [
-                *small_calls(service, document),
-                *file_calls(service, files, document, crops[0].read_bytes()),
-                *commands(service, scans[0]),
-            ]
-            crowds = list(crowd(service, [path.read_bytes() for path in scans]))
+            stack, word = long_pdf(scans[:2], 2), crops[0].read_bytes()
+            contents = [path.read_bytes() for path in scans]
+            timed = {
+                "Reads": list(calls.reads(service.client, examples[0])),
+                "Writes": list(calls.writes(service, contents, stack)),
+                "Calls with a file": list(
+                    calls.with_files(service.client, files, examples[0], word, stack)
+                ),
+                "Commands": list(calls.commands(service, KEY, scans[0])),
+            }
+            crowds = list(crowd(service, contents))
             grown = list(growth(service, scans[:20], words))
             archive = [*PAGEHOUND, "backup", Path(scratch) / "backup.tar", "--data-dir", folder]
             starts.append(
@@ -211,12 +135,9 @@ def run(data: Path) -> None:
                 )
             )
 
-    header = "Call", "Median, ms", "Floor, ms", "Ratio", "The floor is to"
-    table(
-        "Endpoints and commands",
-        header,
-        [(n, ms, floor, ms / floor, what) for n, ms, floor, what in rows],
-    )
+    for title, rows in timed.items():
+        header = "Call", "Median, ms", "Floor, ms", "Ratio"
+        table(title, header, [(name, ours, floor, ours / floor) for name, ours, floor in rows])
     table(
         "`POST C/similar` from several clients",
         ("Clients", "Answers a second", "Median, ms", "99th percentile, ms"),

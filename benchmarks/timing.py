@@ -18,6 +18,11 @@ def milliseconds(call, inputs):
     return np.array([1000 * seconds(lambda: call(each)) for each in inputs])  # noqa: B023
 
 
+def median(call, repeats=15):
+    """In milliseconds."""
+    return float(np.median(milliseconds(lambda _: call(), range(repeats))))
+
+
 def ok(response):
     assert response.is_success, response.text
     return response

@@ -23,7 +23,7 @@ from app.parameters import (
 from app.waiting import wait_for_documents
 from pagehound.imaging.limits import MAX_PAGES
 from pagehound.service import collections, editing, erasure, stacks
-from pagehound.service.filters import document_mask, parse_filter
+from pagehound.service.filters import Choice, parse_filter
 from pagehound.service.presenting import Presenter
 from pagehound.service.views import Document, View
 from pagehound.store.documents import Documents, Flag
@@ -83,6 +83,9 @@ def list_documents(
     sorted_as: Annotated[str | None, Query(description="A label, given or predicted.")] = None,
     review: Annotated[bool | None, Query(description="Whether it waits for a person.")] = None,
     stack: Annotated[bool | None, Query(description="Whether it has parts.")] = None,
+    hardly_read: Annotated[
+        bool, Query(description="Only those with a page of which little could be read.")
+    ] = False,
     filter: Filter = None,
     id: Annotated[list[str] | None, Query(description="Only these.", max_length=1000)] = None,
     order: Literal["newest", "oldest"] = "newest",
@@ -91,26 +94,22 @@ def list_documents(
 ) -> DocumentList:
     """Documents that meet every condition given. A stack's parts are listed too."""
     documents, catalogue = Documents(collection), front.caches.of(collection).catalogue
-    flags = catalogue.refresh(collection).documents["flags"]
-
-    def meeting(conditions: dict[str, Any]) -> np.ndarray[Any, np.dtype[np.bool_]]:
-        return document_mask(collection, catalogue, conditions)[: len(flags)]
-
-    mask = meeting(parse_filter(filter))
+    choice = Choice(collection, catalogue.refresh(collection), parse_filter(filter))
     if label is not None:
-        mask &= meeting({"label": label})
+        choice.keep_labelled(label)
     if sorted_as is not None:
-        mask &= meeting({"label": sorted_as}) | meeting({"predicted_label": sorted_as})
+        choice.keep_labelled(sorted_as, predicted_too=True)
     if status:
-        mask &= flags & Flag.of_status(status).value != 0
-    for flag, wanted in ((Flag.REVIEW, review), (Flag.STACK, stack)):
-        if wanted is not None:
-            mask &= (flags & flag.value != 0) == wanted
-    if id is None:
-        numbers = np.flatnonzero(mask)
-    else:
-        named = sorted({documents.number(one) for one in id})
-        numbers = np.array([n for n in named if n < len(mask) and mask[n]], np.intp)
+        choice.keep_flagged(Flag.of_status(status))
+    if review is not None:
+        choice.keep_flagged(Flag.REVIEW, wanted=review)
+    if stack is not None:
+        choice.keep_flagged(Flag.STACK, wanted=stack)
+    if hardly_read:
+        choice.keep_hardly_read()
+    if id is not None:
+        choice.keep_numbers(map(documents.number, id))
+    numbers = np.flatnonzero(choice.mask)
     total = len(numbers)
     if order == "newest":
         numbers = numbers[: np.searchsorted(numbers, int(cursor)) if cursor else None][::-1]

@@ -47,7 +47,7 @@ def _marks(shading: Shading) -> Pixels:
     count, labels = cv2.connectedComponents(ink.view(np.uint8))
     # Ink is sparse here, so its own pixels give the boxes sooner than OpenCV's pass over all.
     at = np.flatnonzero(ink)
-    owners, marks = labels.take(at), np.zeros(ink.shape, np.uint8)
+    owners, marks = labels.take(at).astype(np.intp), np.zeros(ink.shape, np.uint8)
     large, outline = np.zeros((2, count), np.bool_)
     for places, side in zip(np.unravel_index(at, ink.shape), ink.shape, strict=True):
         first, last = np.full(count, side), np.zeros(count, np.intp)

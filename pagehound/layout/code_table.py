@@ -73,13 +73,12 @@ class CodeTable:
         memory, and takes half as long again to keep a ranking.
         """
         faiss.omp_set_num_threads(1)  # OpenMP keeps this setting for each calling thread
-        places = np.arange(0, len(self), length // _WITNESSES | 1)
-        radius = faiss.knn_hamming(query[None], self.codes.take(places, axis=0), _WITNESSES)[0]
-        radius = min(int(radius.max()), 8 * self._width)
-        _, distances, places = self._flat.range_search(query[None], radius + 1)
+        sample = self.codes.take(np.arange(0, len(self), length // _WITNESSES | 1), axis=0)
+        radius = faiss.knn_hamming(query[None], sample, min(_WITNESSES, len(sample)))[0].max()
+        _, distances, places = self._flat.range_search(query[None], int(radius) + 1)
         if len(places) > 2 * length:  # many codes may be equally far
             places = places[np.argpartition(distances, 2 * length)[: 2 * length]]
-        return places
+        return np.asarray(places, np.int64)
 
     def _places_of(self, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         return rows + self._to_place.take(rows)

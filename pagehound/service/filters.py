@@ -1,5 +1,6 @@
 """From the `filter` parameter to the documents and pages that it admits."""
 
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
 
@@ -12,6 +13,7 @@ from pagehound.service.labels import normal_label
 from pagehound.service.mirrors import Catalogue
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents, Flag, label_code
+from pagehound.store.pages import Pages
 
 Mask = NDArray[np.bool_]
 
@@ -20,20 +22,40 @@ def parse_filter(text: str | None) -> Metadata:
     return parse_object(text, "`filter`") if text else {}
 
 
-def document_mask(collection: Collection, catalogue: Catalogue, conditions: Metadata) -> Mask:
-    """By document number. `catalogue` must be fresh."""
-    mask = catalogue.documents["flags"] != 0
-    for field, condition in conditions.items():
-        if field in ("label", "predicted_label"):
-            found = _labelled(collection, catalogue, field, condition)
-        elif field == "created_at":
-            found = _created(catalogue.documents["created_at"], condition)
-        else:
-            numbers = np.array(_look_up(Documents(collection), field, condition), np.int64)
-            found = np.zeros(len(mask), np.bool_)
-            found[numbers[numbers < len(mask)]] = True
-        mask &= found[: len(mask)]
-    return np.asarray(mask)
+class Choice:
+    """The documents that pass a filter, to be narrowed further. `catalogue` must be fresh."""
+
+    def __init__(self, collection: Collection, catalogue: Catalogue, conditions: Metadata) -> None:
+        self._collection, self._catalogue = collection, catalogue
+        self.mask: Mask = catalogue.documents["flags"] != 0
+        """By document number."""
+        for field, condition in conditions.items():
+            if field in ("label", "predicted_label"):
+                self._keep(_labelled(collection, catalogue, field, condition))
+            elif field == "created_at":
+                self._keep(_created(catalogue.documents["created_at"], condition))
+            else:
+                self.keep_numbers(_look_up(Documents(collection), field, condition))
+
+    def keep_labelled(self, label: str, *, predicted_too: bool = False) -> None:
+        fields = ("label", "predicted_label") if predicted_too else ("label",)
+        masks = [_labelled(self._collection, self._catalogue, field, label) for field in fields]
+        self._keep(np.logical_or.reduce([mask[: len(self.mask)] for mask in masks]))
+
+    def keep_flagged(self, flag: Flag, *, wanted: bool = True) -> None:
+        self._keep((self._catalogue.documents["flags"] & flag.value != 0) == wanted)
+
+    def keep_hardly_read(self) -> None:
+        owners, rows = self._catalogue.rows["document"], Pages(self._collection).hardly_read()
+        self.keep_numbers(owners[[row for row in rows if row < len(owners)]].tolist())
+
+    def keep_numbers(self, numbers: Iterable[int]) -> None:
+        named, found = np.fromiter(numbers, np.int64), np.zeros_like(self.mask)
+        found[named[named < len(found)]] = True
+        self._keep(found)
+
+    def _keep(self, mask: Mask) -> None:
+        self.mask &= mask[: len(self.mask)]  # the catalogue may have grown meanwhile
 
 
 def _labelled(collection: Collection, catalogue: Catalogue, field: str, condition: object) -> Mask:
@@ -107,6 +129,6 @@ class FilterCache:
             return None
         catalogue = self._catalogue.refresh(collection)
         if not (slot := self._slot(text, catalogue.position)):
-            rows = catalogue.rows_of(document_mask(collection, catalogue, conditions))
+            rows = catalogue.rows_of(Choice(collection, catalogue, conditions).mask)
             slot.append(rows & catalogue.rows["findable"][: len(rows)])
         return slot[0]

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 import numpy as np
 
 from pagehound.store.collection import Collection
-from pagehound.store.columns import Column
+from pagehound.store.columns import CHUNK, Column, batches
 from pagehound.store.transaction import Transaction
 from pagehound.words.page_text import HARDLY_READ
 
@@ -84,6 +84,15 @@ class Pages:
             for span, array in zip(spans, arrays, strict=True):
                 self._states.expect(transaction, span.start, array)
         return [[PageState(*entry) for entry in array.tolist()] for array in arrays]
+
+    def hardly_read(self) -> list[int]:
+        """The rows of which little could be read. This reads every page's state."""
+        rows = []
+        for span in batches(range(*self._collection.counters("rows")), 16 * CHUNK):
+            states = self._states.read(span)
+            poor = states["read"] & (states["confidence"] < 100 * HARDLY_READ)
+            rows += (span.start + np.flatnonzero(poor)).tolist()
+        return rows
 
     def errors(self, rows: Sequence[int]) -> dict[int, str]:
         found = self._collection.redis.hmget(self._errors, rows) if rows else []

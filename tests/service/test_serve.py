@@ -1,3 +1,4 @@
+import signal
 import subprocess
 
 import psutil
@@ -48,5 +49,8 @@ def test_children_are_restarted_none_is_left_and_uploads_survive(tmp_path):
         assert service.settle("mail")["documents"] == 1
         assert len(service.client.get("/v1/collections/mail/search?q=kettle").json()["hits"]) == 1
         children = psutil.Process(service.process.pid).children(recursive=True)
+        for number in (signal.SIGINT, signal.SIGTERM) * 500:  # one may come while one is handled
+            service.process.send_signal(number)
+        service.process.wait(60)
     assert service.process.returncode == 0
     until(lambda: all_gone(children))

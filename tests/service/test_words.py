@@ -1,6 +1,7 @@
 from xml.etree import ElementTree
 
-from PIL import ImageFilter
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
 
 from tests.service.pages import page, saved, word
 from tests.serving import until
@@ -88,3 +89,14 @@ def test_a_long_file_shows_progress_and_holds_up_no_other(mailroom):
     until(lambda: mailroom.again(long)["progress"] > 0)
     assert mailroom.add(page("claim"))["status"] == "ready"
     assert mailroom.again(long)["status"] == "processing"
+
+
+def test_the_documents_that_could_hardly_be_read_are_counted_and_listed(mailroom):
+    random, scribbles = np.random.default_rng(0), Image.new("L", (500, 260), "white")
+    for start in np.mgrid[20:440:75, 40:240:45].reshape(2, -1).T:
+        steps = np.linspace(0, 1, 26)[:, None] * (56, 0) + random.normal(0, (3, 7), (26, 2))
+        ImageDraw.Draw(scribbles).line((steps + start).ravel().tolist(), width=2)
+    mailroom.add(page("order"))
+    handwritten = mailroom.add(scribbles)
+    assert mailroom.get("/search", q="kettle")["hardly_read"] == 1
+    assert mailroom.ids(hardly_read=True) == [handwritten["id"]]
