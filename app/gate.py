@@ -15,7 +15,7 @@ from app.problems import as_problem
 from pagehound import logs
 from pagehound.errors import TooLarge
 from pagehound.imaging.limits import MAX_FILE_BYTES
-from pagehound.words.reduction.lexicon import MAX_LEXICON_BYTES
+from pagehound.words.reduction.lexicon_file import MAX_LEXICON_BYTES
 
 log = logging.getLogger(__name__)
 

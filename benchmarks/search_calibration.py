@@ -9,8 +9,8 @@ from scipy.special import expit
 
 from benchmarks import searching, word_sets
 from pagehound.words.search import calibration, inexact
-from pagehound.words.search.literal import ORDER_SHIFT, PLACE
-from pagehound.words.search.literal_ranking import Matches
+from pagehound.words.search.keys import ORDER_SHIFT, PLACE
+from pagehound.words.search.literal import Matches
 from pagehound.words.search.query import phrase_of
 from pagehound.words.search.rescoring import weigh
 

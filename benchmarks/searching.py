@@ -27,7 +27,7 @@ class Index:
     def __init__(self, texts, lexicon=None):
         reduced = [reduce_page(text, lexicon) for text in texts]
         self.pages = {row: PackedPage(pack_page(text)) for row, text in enumerate(reduced)}
-        self.scopes = list(build_segments(enumerate(map(PageTerms.of, reduced))))
+        self.scopes = build_segments(enumerate(map(PageTerms.of, reduced)))
 
     def search(self, query, **options):
         return self.find(parse_query(query), **options)

@@ -17,7 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from benchmarks import searching
 from pagehound.words.certainty import characters
 from pagehound.words.folding import fold
-from pagehound.words.packing.columns import pack_text, unpack_text
+from pagehound.words.packing.columns import decompress, pack_text, text_of
 from pagehound.words.packing.pages import Record, pack_page
 from pagehound.words.packing.terms import PageTerms
 from pagehound.words.reduction.iterative import reduce_page
@@ -96,12 +96,10 @@ class Template:
         misread = draw.random(shape) < self.doubts
         small[misread] = random[misread]
         cased = small - np.uint32(32) * ((original >= ord("A")) & (original <= ord("Z")))
-        columns = (
-            _written(unpack_text(self.record.texts), cased),
-            _written(unpack_text(self.record.lexicons), small),
-            _written(unpack_text(self.record.lattices.readings), cased),
-            _written(self.terms.terms.decode(), small),
-        )
+        record = self.record
+        packed = decompress(record.texts, record.lexicons, record.lattices.readings)
+        templates = map(text_of, [*packed, self.terms.terms])
+        columns = map(_written, templates, [cased, small, cased, small])
         for *texts, terms in zip(*columns, strict=True):
             texts, lexicons, readings = map(pack_text, texts)
             lattices = structs.replace(self.record.lattices, readings=readings)

@@ -40,7 +40,7 @@ class WordSearch:
             else:
                 # The log is read first, so a page written meanwhile is at worst loaded twice.
                 change, self._scopes, self._change = self._store.last_change(), [], None
-                self._scopes = list(build_segments(self._store.terms(sorted(self._store.rows()))))
+                self._scopes = build_segments(self._store.terms(sorted(self._store.rows())))
                 self._change = change
             built = sum(len(s) for s, _ in self._scopes if s not in before)
             if built > SEGMENT_ENTRIES // 16:
@@ -60,9 +60,7 @@ class WordSearch:
         self.refresh()
         with self._lock:
             scopes = self._scopes
-        check_script(
-            query, self._readable, (scope.segment.terms.alphabet.keys() for scope in scopes)
-        )
+        check_script(query, self._readable, (s.segment.terms.alphabet for s in scopes))
         return find(
             query,
             narrowed(scopes, allowed),

@@ -58,8 +58,9 @@ class WordStore:
 
     def terms(self, rows: Iterable[int]) -> Iterator[tuple[int, PageTerms]]:
         """The postings of those of `rows` that exist, fetched as they are consumed."""
-        stored = self._read(self._terms, rows)
-        return ((row, PageTerms.from_bytes(data)) for row, data in stored if data)
+        for batch in _batches(rows):
+            stored = {row: data for row, data in self._read(self._terms, batch) if data}
+            yield from zip(stored, PageTerms.from_bytes(stored.values()), strict=True)
 
     def rows(self) -> set[int]:
         return set(map(int, self._redis.hkeys(self._terms)))

@@ -11,7 +11,7 @@ from pagehound.store.transaction import Transaction
 from pagehound.store.word_search import WordSearch
 from pagehound.store.word_store import WordStore
 from pagehound.words.page_text import PageText
-from pagehound.words.search import segment
+from pagehound.words.search import literal, segment
 from pagehound.words.search.query import image_query, parse_query
 from tests.words.written import written
 
@@ -181,6 +181,13 @@ def test_paging_reaches_every_hit_once(archive, query, match):
     everything = archive.hits(query, match=match, limit=1000)
     assert len({(hit.row, hit.box) for hit in everything}) == len(everything) >= 135
     assert list(archive.paged(query, 41, match=match)) == everything
+
+
+def test_common_words_give_the_same_hits_from_the_first_pages(archive, monkeypatch):
+    archive.add(*["of the", "[oa]f the", "the\nof the", "of", "of the"] * 12)
+    everything = archive.hits("of the", limit=1000)
+    monkeypatch.setattr(literal, "_EARLY_ROWS", 6)
+    assert list(archive.paged("of the", 3)) == everything
 
 
 def test_paging_survives_changes_between_calls(archive):

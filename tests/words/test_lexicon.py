@@ -2,10 +2,18 @@ import random
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pagehound.errors import BadLexicon, TooLarge
+from pagehound.words.folding import fold
 from pagehound.words.reduction.edit_distance import group_edit_distances
-from pagehound.words.reduction.lexicon import MAX_LEXICON_BYTES, MAX_LEXICON_WORDS, Lexicon
+from pagehound.words.reduction.lexicon import Lexicon
+from pagehound.words.reduction.lexicon_file import (
+    MAX_LEXICON_BYTES,
+    MAX_LEXICON_WORDS,
+    words_and_spellings,
+)
 
 CLEAN = "Zürich\nNew York\nINV-42\n東京\n"
 
@@ -36,6 +44,16 @@ def test_a_stored_lexicon_keeps_words_and_spellings():
     assert [lexicon.spelling(word) for word in words] == CLEAN.splitlines()
     assert all(word in lexicon for word in words)
     assert not any(word in lexicon for word in ["", "york", "zuricg", "newyorker"])
+
+
+@given(st.lists(st.text("aAbß-é東\u0301 ", max_size=4)))
+def test_words_and_spellings_agree_with_a_dict(lines):
+    spelt = {}
+    for line in (lines := [*lines, "word"]):
+        spelt.setdefault(fold(line), {})[line.strip()] = None
+    words = sorted(filter(None, spelt), key=lambda word: (len(word), word))
+    found = [text.split("\n")[1:-1] for text in words_and_spellings(lines)]
+    assert found == [words, ["\t".join(spelt[word]) for word in words]]
 
 
 def test_spellings_that_fold_alike_are_one_word():

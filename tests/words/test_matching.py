@@ -9,14 +9,9 @@ from pagehound.errors import BadQuery
 from pagehound.words.packing.pages import PackedPage, pack_page
 from pagehound.words.packing.terms import POSITION_BITS, PageTerms, word_tokens
 from pagehound.words.search import inexact
-from pagehound.words.search.literal import (
-    DOUBT_BITS,
-    ORDER_SHIFT,
-    PART,
-    PLACE,
-    SPLIT,
-    reading_matches,
-)
+from pagehound.words.search.in_lexicons import lexicon_matches
+from pagehound.words.search.in_readings import Quota, reading_matches
+from pagehound.words.search.keys import DOUBT_BITS, ORDER_SHIFT, PART, PLACE, SPLIT
 from pagehound.words.search.matching import find, page_matches
 from pagehound.words.search.near import CUT, EDIT, near_candidates
 from pagehound.words.search.query import parse_query, phrase_of
@@ -27,7 +22,7 @@ from tests.words.written import written
 def indexed(texts):
     pages = [written(text) for text in texts]
     packed = {row: PackedPage(pack_page(page)) for row, page in enumerate(pages)}
-    return list(build_segments(enumerate(map(PageTerms.of, pages)))), lambda _: packed
+    return build_segments(enumerate(map(PageTerms.of, pages))), lambda _: packed
 
 
 @pytest.mark.parametrize(
@@ -52,6 +47,15 @@ def indexed(texts):
         ("0042", "INV20240042"),
         ("4004", "INV-2024/0042"),
         ("INV-2024/00*", "INV-2024/0042"),
+        ("total am*", "totalamount"),
+        ("DE44 0000 00 00", "DE4400000000"),
+        ("東京、大阪", "大阪と東京"),
+        ("1234.50", "$1,234.50"),
+        ("1,234.50", "1.234,50"),
+        ("1,250", "1250"),
+        ("1250", "12.50"),
+        ("12.5", "12.50"),
+        ("01.03.24", "010324"),
         ("usa", "U.S.A."),
         ("amount", "totalamount"),
         ("total", "TOTALAMOUNT"),
@@ -89,6 +93,12 @@ def test_what_is_found(query, text):
         ("INV-2024/0042", "INV-2023/0042"),
         ("INV-2024/0042", "CRN-2024/0042"),
         ('"invoice number 10043"', "invoice number 10042"),
+        ("12.50", "1,250"),
+        ("12.50", "1250"),
+        ("１２．５０", "1250"),
+        ("1,250", "12.50"),
+        ('"total $1.5"', "total $15"),
+        ("180,564", "17,180 5,642"),
         ("contrast", "contract"),
         ("internationale", "international"),
         ("port", "report"),
@@ -134,23 +144,50 @@ def spelled_runs(clause, texts):
 
 @settings(max_examples=300)
 @given(
-    st.lists(st.text("aab -", max_size=25), min_size=1, max_size=6),
-    st.from_regex("[ab]([ab -]{0,3}[ab])?", fullmatch=True),
+    st.lists(st.text("aaя -", max_size=25), min_size=1, max_size=6),
+    st.from_regex("[aя]([aя -]{0,3}[aя])?", fullmatch=True),
     st.booleans(),
 )
 def test_literal_matches_agree_with_trying_every_token(texts, typed, prefix):
     clause = phrase_of(typed, prefix=prefix)
-    [scope], _ = indexed(texts)
-    keys = reading_matches(clause, scope).tolist()
+    scopes, _ = indexed(texts)
+    keys = reading_matches(clause, scopes).tolist()
     kinds = {key & PLACE: key >> ORDER_SHIFT >> DOUBT_BITS for key in keys}
     assert len(kinds) == len(keys)
     assert {place: kind == SPLIT for place, kind in kinds.items()} == spelled_runs(clause, texts)
     for enough in (1, 3):
-        assert sorted(reading_matches(clause, scope, -1, enough))[:enough] == sorted(keys)[:enough]
+        for after in (-1, *keys[:1]):
+            found = reading_matches(clause, scopes, Quota(enough, after))
+            first, expected = (sorted(k for k in some if k > after) for some in (found, keys))
+            assert first[:enough] == expected[:enough]
 
 
 @settings(max_examples=200)
-@given(st.text("abc", min_size=3, max_size=9), st.text("abc", min_size=1, max_size=12))
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["a", "b", "[ab]", "a-b", "ba", "-"])), min_size=1, max_size=4
+    ),
+    st.lists(st.sampled_from(["a", "b", "ab"]), min_size=1, max_size=3),
+    st.booleans(),
+)
+def test_lexicon_matches_agree_with_trying_every_word(pages, typed, prefix):
+    texts, expected = [" ".join(page) for page in pages], set()
+    for row, text in enumerate(texts):
+        words = written(text).lines[0].words
+        positions = accumulate((len(word_tokens(word.text)) for word in words), initial=0)
+        listed = [(at, w.reduced_lexicon) for at, w in zip(positions, words, strict=False)]
+        listed = [(at, terms) for at, terms in listed if terms]
+        for first in range(len(listed) - len(typed) + 1):
+            *earlier, last = (terms for _, terms in listed[first : first + len(typed)])
+            ends = any(t.startswith(typed[-1]) for t in last) if prefix else typed[-1] in last
+            if ends and all(word in terms for word, terms in zip(typed, earlier, strict=False)):
+                expected.add(row << POSITION_BITS | listed[first][0])
+    keys = lexicon_matches(phrase_of(" ".join(typed), prefix=prefix), indexed(texts)[0])
+    assert sorted(keys & PLACE) == sorted(expected)
+
+
+@settings(max_examples=200)
+@given(st.text("aя𐐨", min_size=3, max_size=9), st.text("aя𐐨", min_size=1, max_size=12))
 def test_an_alignment_costs_what_the_best_substring_does(text, word):
     cheapest = min(
         EDIT * Levenshtein.distance(text, word[start:stop])
@@ -184,7 +221,7 @@ def test_a_word_that_holds_two_clauses_in_its_lexicon_is_one_hit():
 def test_a_prefix_is_boxed_with_the_rest_of_its_token():
     [hit], _ = find(parse_query("inv*"), *indexed(["re-invoice"]), limit=9)
     assert hit.box == (30, 0, 100, 20)
-    [key] = reading_matches(phrase_of("inv", prefix=True), indexed(["re-invoice"])[0][0])
+    [key] = reading_matches(phrase_of("inv", prefix=True), indexed(["re-invoice"])[0])
     assert key >> ORDER_SHIFT >> DOUBT_BITS == PART
 
 

@@ -5,22 +5,24 @@ and each frame's rivals to its best symbol.
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from pagehound.jit import jit
 from pagehound.words.lattice import BLANK, Lattice, join
 from pagehound.words.packing.columns import (
+    PROBABILITIES,
     compress,
     decompress,
     pack_integers,
     pack_text,
     probabilities_of,
     probability_bytes,
-    unpack_integers,
-    unpack_text,
+    running_sums,
+    text_of,
 )
 from pagehound.words.page_text import Line
 
@@ -89,34 +91,54 @@ def pack_lattices(lines: Sequence[Line]) -> LatticeRecord:
 
 class PackedLattices:
     def __init__(self, record: LatticeRecord) -> None:
-        self._sizes = unpack_integers(record.lines).reshape(3, -1)
-        self._ends = self._sizes.cumsum(axis=1)
-        self._readings, self._rivals = unpack_text(record.readings), unpack_text(record.rivals)
-        self._frames, self._totals = decompress(record.frames), decompress(record.totals)
-        self._chances = decompress(record.chances)
+        lines, readings, self._frames, self._totals, rivals, self._chances = decompress(
+            *msgspec.structs.astuple(record)
+        )
+        self._bounds = running_sums(lines, 3)
+        self._readings, self._rivals = text_of(readings), text_of(rivals)
 
     def lattice(self, line: int, text: str) -> Lattice:
         """`text` is the line's."""
-        ends, sizes = self._ends[:, line].tolist(), self._sizes[:, line].tolist()
-        own, rivals, reading = (slice(end - n, end) for end, n in zip(ends, sizes, strict=True))
-        frames = np.frombuffer(self._frames[own], np.uint8)
-        counts, kinds = frames >> _KIND_BITS, frames & ((1 << _KIND_BITS) - 1)
-        starts = np.zeros(len(frames) + 1, np.int32)
-        (counts + 1).cumsum(out=starts[1:])
-        firsts, chances = starts[:-1], probabilities_of(self._chances[rivals])
-        is_rival = np.ones(starts[-1], np.bool_)
-        is_rival[firsts] = False
+        own, rivals, reading = starmap(slice, self._bounds[:, line : line + 2].tolist())
+        frames, chances = self._frames[own], self._chances[rivals]
+        symbols = _as_symbols(self._rivals[rivals] + (self._readings[reading] or text))
+        size = len(frames) + len(chances)
+        arrays = (
+            np.zeros(len(frames) + 1, np.int32),
+            np.empty(size, np.uint32),
+            np.empty(size, np.float32),
+        )
+        _unpack(frames, self._totals[own], chances, symbols, PROBABILITIES, *arrays)
+        return Lattice(*arrays)
 
-        symbols = np.empty(len(is_rival), np.uint32)
-        spelled = _as_symbols(chr(BLANK) + (self._readings[reading] or text))
-        symbols[firsts] = spelled[(kinds == _NEW).cumsum() * (kinds != _BLANK)]
-        symbols[is_rival] = _as_symbols(self._rivals[rivals])
-        probabilities = np.zeros(len(is_rival), np.float32)
-        probabilities[is_rival] = chances
-        rest = probabilities_of(self._totals[own]) - np.add.reduceat(probabilities, firsts)
+
+@jit
+def _unpack(
+    frames: bytes,
+    totals: bytes,
+    chances: bytes,
+    spelled: NDArray[np.uint32],
+    probability_of: NDArray[np.float32],
+    starts: NDArray[np.int32],
+    symbols: NDArray[np.uint32],
+    probabilities: NDArray[np.float32],
+) -> None:
+    """`spelled` holds a line's rivals, and then its reading."""
+    rival, letter = 0, len(chances) - 1
+    for frame in range(len(frames)):
+        first, kind = starts[frame], frames[frame] & ((1 << _KIND_BITS) - 1)
+        starts[frame + 1] = first + 1 + (frames[frame] >> _KIND_BITS)
+        letter += kind == _NEW
+        symbols[first] = BLANK if kind == _BLANK else spelled[letter]
+        best = probability_of[totals[frame]]
+        for entry in range(first + 1, starts[frame + 1]):
+            symbols[entry], probabilities[entry] = spelled[rival], probability_of[chances[rival]]
+            best -= probabilities[entry]
+            rival += 1
         # Rounding must not put the best symbol behind its first rival.
-        probabilities[firsts] = np.maximum(rest, np.maximum.reduceat(probabilities, firsts))
-        return Lattice(starts, symbols, probabilities)
+        if first + 1 < starts[frame + 1] and best < probabilities[first + 1]:
+            best = probabilities[first + 1]
+        probabilities[first] = best
 
 
 def _as_text(symbols: NDArray[np.uint32]) -> str:

@@ -22,8 +22,8 @@ from pagehound.words.packing.columns import (
     pack_text,
     probabilities_of,
     probability_bytes,
-    unpack_integers,
-    unpack_text,
+    running_sums,
+    text_of,
 )
 from pagehound.words.packing.lattices import LatticeRecord, PackedLattices, pack_lattices
 from pagehound.words.packing.terms import word_tokens
@@ -84,22 +84,17 @@ class PackedPage:
     """A record, unpacked only as far as it is asked. Words are numbered through the page."""
 
     def __init__(self, data: bytes) -> None:
-        self._record = Record.from_bytes(data)
-        self.rotation = self._record.rotation
-        self._texts = unpack_text(self._record.texts).split(_WORD)[:-1]
-        ends = unpack_integers(self._record.counts).cumsum()
-        self._token_ends = ends[: len(self)]
-        self._first_words = [0, *(ends[len(self) :] - self._token_ends[-1:].sum()).tolist()]
+        self._record = record = Record.from_bytes(data)
+        self.rotation = record.rotation
+        texts, counts, places = decompress(record.texts, record.counts, record.places)
+        self._texts = text_of(texts).split(_WORD)[:-1]
+        self._token_starts = running_sums(counts, 1)[0]
+        ends = self._token_starts[len(self) :]
+        self._first_words: list[int] = (ends - ends[0]).tolist()
+        self._sums = running_sums(places, 6)
 
     def __len__(self) -> int:
         return len(self._texts)
-
-    @cached_property
-    def _sums(self) -> NDArray[np.int64]:
-        """(6, words + 1): the running sums of `Record.places`, from 0."""
-        sums = np.zeros((6, len(self) + 1), np.int64)
-        unpack_integers(self._record.places).reshape(6, -1).cumsum(axis=1, out=sums[:, 1:])
-        return sums
 
     @cached_property
     def _lattices(self) -> PackedLattices:
@@ -107,8 +102,8 @@ class PackedPage:
 
     def locate(self, token: int) -> tuple[int, int]:
         """The word that holds a token of the page, and the token's number within it."""
-        word = int(self._token_ends.searchsorted(token, side="right"))
-        return word, token - (int(self._token_ends[word - 1]) if word else 0)
+        word = int(self._token_starts[1 : len(self) + 1].searchsorted(token, side="right"))
+        return word, token - int(self._token_starts[word])
 
     def word_text(self, word: int) -> str:
         return self._texts[word]
@@ -134,8 +129,8 @@ class PackedPage:
         return "\n".join(map(self.line_text, range(len(self._first_words) - 1)))
 
     def unpack(self) -> PageText:
-        lexicons = unpack_text(self._record.lexicons).split(_WORD)
-        confidences = probabilities_of(decompress(self._record.confidences))
+        terms, chances = decompress(self._record.lexicons, self._record.confidences)
+        lexicons, confidences = text_of(terms).split(_WORD), probabilities_of(chances)
         words = [
             Word(
                 text,

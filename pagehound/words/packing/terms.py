@@ -7,7 +7,7 @@ A word of punctuation alone has one empty token.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pagehound.errors import TooLarge
@@ -54,10 +54,11 @@ class PageTerms(NamedTuple):
         return compress(plain)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "PageTerms":
-        plain = decompress(data)
-        ranks = 4 + (count := int.from_bytes(plain[:4], "little"))
-        return cls(plain[4:ranks], plain[ranks : ranks + count], plain[ranks + count :])
+    def from_bytes(cls, stored: Iterable[bytes]) -> Iterator["PageTerms"]:
+        """Of many pages at once."""
+        for plain in decompress(*stored):
+            ranks = 4 + (count := int.from_bytes(plain[:4], "little"))
+            yield cls(plain[4:ranks], plain[ranks : ranks + count], plain[ranks + count :])
 
 
 def certainty(confidence: float) -> int:

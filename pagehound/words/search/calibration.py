@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.words.packing.terms import MOST_CERTAIN, RANKS
-from pagehound.words.search.literal import DOUBT_BITS, PART, REPUNCTUATED
+from pagehound.words.search.keys import DOUBT_BITS, PART, REPUNCTUATED
 from pagehound.words.search.near import CUT, EDIT
 from pagehound.words.search.query import Clause
 from pagehound.words.search.rescoring import Evidence

@@ -9,15 +9,9 @@ from numpy.typing import NDArray
 from pagehound.words.packing.pages import PackedPage
 from pagehound.words.packing.terms import MOST_CERTAIN, POSITION_BITS
 from pagehound.words.search.calibration import candidate_features, evidence_score, probability
-from pagehound.words.search.literal import (
-    DOUBT_BITS,
-    ORDER_SHIFT,
-    PLACE,
-    SPLIT,
-    lexicon_matches,
-    rows_of,
-)
-from pagehound.words.search.literal_ranking import Matches, longest_first
+from pagehound.words.search.in_lexicons import lexicon_matches
+from pagehound.words.search.keys import DOUBT_BITS, ORDER_SHIFT, PLACE, SPLIT, rows_of
+from pagehound.words.search.literal import Matches, rarest_first
 from pagehound.words.search.near import CANDIDATE, EDIT, GAP, near_candidates
 from pagehound.words.search.passage import Passage
 from pagehound.words.search.query import Clause
@@ -74,7 +68,7 @@ def judge_pages(
     Each clause narrows the pages, so that the bounded search for the next is spent on few.
     """
     found = []
-    for clause in longest_first(clauses):
+    for clause in rarest_first(clauses, scopes):
         each = Matches(clause, scopes, min_score)
         candidates, priors = shortlist(each, narrowed(scopes, ~each.rows), min_score)
         rows, best = np.unique(rows_of(candidates["place"]), return_index=True)
@@ -105,7 +99,7 @@ def shortlist(
     """Candidates that are not literal matches, best first, and what the index thinks of each."""
     clause = matches.clause
     split = matches.found >> ORDER_SHIFT >> DOUBT_BITS == SPLIT
-    listed = np.concatenate([matches.found[:0], *(lexicon_matches(clause, s) for s in scopes)])
+    listed = lexicon_matches(clause, scopes)
     near = near_candidates(clause, scopes)
     near["listed"] = np.isin(near["place"], listed & PLACE, kind="sort")
     in_lexicons = _from_keys(listed, 0, EDIT)

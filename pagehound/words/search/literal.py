@@ -1,213 +1,152 @@
-"""Matches that the index alone settles: in the best readings, or in the reduced lexicons.
+"""The hits that the index alone settles: all of a query's, in order, from any point on."""
 
-All of them are found, however many. Each is one sortable key: order << 50 | row << 20 | position.
-"""
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.jit import jit
-from pagehound.words.packing.terms import (
-    CERTAINTY_SHIFT,
-    MOST_CERTAIN,
-    POSITION_BITS,
-    SPACED,
-    STARTS_WORD,
-)
+from pagehound.words.packing.terms import POSITION_BITS
+from pagehound.words.search.calibration import literal_scores
+from pagehound.words.search.in_lexicons import lexicon_matches
+from pagehound.words.search.in_readings import Quota, reading_matches
+from pagehound.words.search.keys import DOUBT_BITS, NO_KEY, ORDER_SHIFT, PLACE, SPLIT, Keys, rows_of
 from pagehound.words.search.query import Clause
-from pagehound.words.search.segment import (
-    NEXT_LETTER,
-    RANK,
-    RANK_SHIFT,
-    TOKEN_SHIFT,
-    Scope,
-    Segment,
-    Stream,
-)
-from pagehound.words.search.term_index import Integers, Letters
+from pagehound.words.search.segment import Scope, narrowed
 
-ORDER_SHIFT = 50
-PLACE = (1 << ORDER_SHIFT) - 1
-DOUBT_BITS = 4
-"""An order is kind << 4 | doubt. For a reduced lexicon, the kind is the term's rank in it."""
-
-WHOLE, REPUNCTUATED, PART, SPLIT = range(4)
-"""Kinds: whole words as typed; whole words with other punctuation, or run together; a prefix, or
-the part of a word between punctuation; with a space that was not typed, which may be chance."""
+_REPEAT = 1 << 8
+"""With several clauses, this is added to the order of all but each one's best match on a page."""
+_EARLY_ROWS = 2000
 
 
-def rows_of(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    return (keys & PLACE) >> POSITION_BITS
+class Ranked(NamedTuple):
+    key: int
+    score: float
+    clause: Clause
 
 
-def reading_matches(
-    clause: Clause, scope: Scope, after: int = -1, enough: int = PLACE
-) -> NDArray[np.int64]:
-    """The runs of tokens that spell the clause: at least the first `enough` past `after`."""
-    segment, text = scope.segment, clause.text
-    anchors = _anchors(clause, segment)
-    terms = anchors[:, 2]
-    keys = np.empty((segment.offsets[terms + 1] - segment.offsets[terms]).sum(), np.int64)
-    breaks = np.zeros(len(text) + 1, np.bool_)
-    breaks[[0, *clause.breaks, -1]] = True
-    wanted = segment.terms.spell(text), breaks, len(clause.breaks), clause.prefix, after, enough
-    pages = segment.rows, segment.starts, scope.pages
-    postings = anchors, segment.offsets, segment.postings
-    return keys[: _follow_runs(*wanted, *postings, *pages, segment.stream, keys)]
+class Matches:
+    """One clause's literal matches."""
 
-
-def lexicon_matches(clause: Clause, scope: Scope) -> NDArray[np.int64]:
-    """The poster's retrieval. In a phrase, each word is in the lexicon of the next word along."""
-    segment = scope.segment
-    *earlier, last = map("".join, clause.words)
-    first, ranks = _holders(last, segment, prefix=clause.prefix)
-    for word in reversed(earlier):
-        tokens, word_ranks = _holders(word, segment, prefix=False)
-        following = _next_words(tokens, segment)
-        _, mine, theirs = np.intersect1d(following, first, return_indices=True)
-        first, ranks = tokens[mine], np.maximum(word_ranks[mine], ranks[theirs])
-    if not len(first):
-        return np.empty(0, np.int64)
-    kept = scope.pages[segment.pages_of(first)]
-    first, ranks = first[kept], ranks[kept]
-    doubts = MOST_CERTAIN - (segment.marks[first] >> CERTAINTY_SHIFT)
-    orders: NDArray[np.int64] = ranks.astype(np.int64) << DOUBT_BITS | doubts
-    return orders << ORDER_SHIFT | segment.places(first)
-
-
-def _anchors(clause: Clause, segment: Segment) -> Integers:
-    """(n, 3): `start, stop, term` in the clause, such that every match has exactly one of them.
-
-    They are the terms that cover one character: that for which they cost least to follow up.
-    """
-    length, pieces = len(clause.text), segment.terms.pieces(clause.text)
-    starts, stops, terms = pieces.T
-    if clause.prefix:
-        terms = segment.terms.starting(clause.text, alternatives=False)
-        sizes = segment.terms.bounds[terms + 1] - segment.terms.bounds[terms] - 1
-        longer = np.column_stack([np.zeros_like(terms), sizes, terms])
-        return np.vstack([pieces[(starts == 0) & (stops < length)], longer])
-    costs = (segment.offsets[terms + 1] - segment.offsets[terms]) / np.where(stops < length, 10, 1)
-    steps = np.bincount(starts, costs, length + 1) - np.bincount(stops, costs, length + 1)
-    cheapest = steps[:-1].cumsum().argmin()
-    return np.asarray(pieces[(starts <= cheapest) & (cheapest < stops)])
-
-
-def _holders(text: str, segment: Segment, *, prefix: bool) -> tuple[Integers, Integers]:
-    """The first tokens of the words with `text` in their reduced lexicon, and its rank there."""
-    terms = segment.terms.starting(text, alternatives=True) if prefix else segment.terms.equal(text)
-    postings = segment.postings_of(terms)
-    postings = postings[postings >> RANK_SHIFT & RANK != 0]
-    if prefix:
-        # Several terms of one lexicon may start alike. The best of them stands for the word.
-        postings = np.sort(postings)
-        postings = postings[np.diff(postings >> TOKEN_SHIFT, prepend=-1) != 0]
-    return postings >> TOKEN_SHIFT, postings >> RANK_SHIFT & RANK
-
-
-def _next_words(tokens: Integers, segment: Segment) -> Integers:
-    """The first token of the next word with letters or digits, or -1 at the end of a page."""
-    following, stops = tokens + 1, segment.starts[segment.pages_of(tokens) + 1]
-    moving = np.arange(len(tokens))
-    while len(moving := moving[following[moving] < stops[moving]]):
-        terms = segment.tokens[following[moving]]
-        empty = segment.terms.bounds[terms + 1] - segment.terms.bounds[terms] == 1
-        moving = moving[empty | (segment.marks[following[moving]] & STARTS_WORD == 0)]
-        following[moving] += 1
-    following[following >= stops] = -1
-    return following
-
-
-@jit
-def page_of(token: int, starts: Integers, page: int) -> int:
-    """The page that holds a token, given one that is not beyond it."""
-    step = 1
-    while step:
-        if page + step < len(starts) and starts[page + step] <= token:
-            page += step
-            step *= 2
-        else:
-            step //= 2
-    return page
-
-
-@jit
-def _follow_runs(
-    text: Letters,
-    breaks: NDArray[np.bool_],
-    typed_breaks: int,
-    prefix: bool,
-    after: int,
-    enough: int,
-    anchors: Integers,
-    offsets: Integers,
-    postings: Integers,
-    rows: NDArray[np.int64],
-    starts: Integers,
-    allowed: NDArray[np.bool_],
-    stream: Stream,
-    keys: NDArray[np.int64],
-) -> int:
-    """From each anchor, step back to where the text would start, and read on from there.
-
-    Postings come by row, so once a term has given `enough` of the best order that it could give,
-    the rest of them would only follow.
-    """
-    tokens, marks, letters, bounds = stream
-    count = 0
-    for a in range(len(anchors)):
-        start, stop, term = anchors[a, 0], anchors[a, 1], anchors[a, 2]
-        best = (
-            PART if stop > len(text) else WHOLE if breaks[start] and breaks[stop] else REPUNCTUATED
+    def __init__(
+        self,
+        clause: Clause,
+        scopes: Sequence[Scope],
+        min_score: float,
+        *,
+        lexicon: bool = False,
+        after: int = NO_KEY,
+        enough: int = 1,
+    ) -> None:
+        """If there are more than `enough` past the key `after`, later ones may be left out."""
+        self.clause, self.lexicon = clause, lexicon
+        self.scores = literal_scores(
+            "lexicon" if lexicon else "reading", clause.prefix or clause.open_ended
         )
-        page, previous, unbeaten = 0, -1, 0
-        for p in range(offsets[term], offsets[term + 1]):
-            if stop < len(text) and (postings[p] ^ text[stop]) & NEXT_LETTER:
-                continue
-            anchor = postings[p] >> TOKEN_SHIFT
-            if anchor >= starts[page + 1]:
-                page = page_of(anchor, starts, int(page))
-            if not allowed[page] or tokens[anchor] != term or anchor == previous:
-                continue
-            first, done, previous = anchor, int(start), anchor
-            while done > 0 and first > starts[page]:
-                first -= 1
-                done -= bounds[tokens[first] + 1] - bounds[tokens[first]] - 1
-            if done:
-                continue
-            token, kind, agreed, doubt, spaced = first, WHOLE, 0, 0, 0
-            while done < len(text) and token < starts[page + 1]:
-                at = bounds[tokens[token]] + 1
-                size = bounds[tokens[token] + 1] - at
-                same = size if token == anchor else 0
-                while same < size and done + same < len(text):
-                    if letters[at + same] != text[done + same]:
-                        break
-                    same += 1
-                if same < size and done + same < len(text):
-                    break
-                spaced |= marks[token] & SPACED
-                if size:
-                    if done and breaks[done]:
-                        agreed += 1
-                    elif done and kind != SPLIT:
-                        kind = SPLIT if spaced else REPUNCTUATED
-                    if MOST_CERTAIN - (marks[token] >> CERTAINTY_SHIFT) > doubt:
-                        doubt = MOST_CERTAIN - (marks[token] >> CERTAINTY_SHIFT)
-                    spaced = 0
-                done += size
-                token += 1
-            if done < len(text) or (done > len(text) and not prefix):
-                continue
-            ends_word = token == starts[page + 1] or marks[token] & SPACED != 0
-            if kind < PART and not (done == len(text) and ends_word and marks[first] & SPACED):
-                kind = PART
-            elif kind == WHOLE and agreed < typed_breaks:
-                kind = REPUNCTUATED
-            place = rows[page] << POSITION_BITS | (first - starts[page])
-            keys[count] = (kind << DOUBT_BITS | doubt) << ORDER_SHIFT | place
-            unbeaten += kind == best and doubt == 0 and keys[count] > after
-            count += 1
-            if unbeaten == enough:
-                break
-    return count
+        """By order."""
+        hits = self.scores >= min_score
+        if lexicon:
+            self.found = lexicon_matches(clause, scopes)
+        else:
+            hits[SPLIT << DOUBT_BITS :] = False
+            quota = Quota(enough, after, before=int(hits.argmin()) << ORDER_SHIFT)
+            self.found = reading_matches(clause, scopes, quota)
+        self.keys = self.found[hits[self.found >> ORDER_SHIFT]]
+        """Those that are hits: they reach `min_score`, and need no lattice to judge them."""
+        self._row_count = max((scope.segment.row_count for scope in scopes), default=0)
+
+    @cached_property
+    def best(self) -> Keys:
+        """By row, the least key."""
+        best = np.full(self._row_count, NO_KEY)
+        np.minimum.at(best, rows_of(self.keys), self.keys)
+        return best
+
+    @cached_property
+    def rows(self) -> NDArray[np.bool_]:
+        return np.not_equal(self.best, NO_KEY)
+
+    def score(self, key: int) -> float:
+        return float(self.scores[key >> ORDER_SHIFT & (_REPEAT - 1)])
+
+    def first(self, count: int, after: int = -1) -> list[Ranked]:
+        return [
+            Ranked(key, self.score(key), self.clause) for key in _least(self.keys, count, after)
+        ]
+
+
+def clause_matches(
+    clauses: Sequence[Clause], scopes: Sequence[Scope], min_score: float, *, lexicon: bool
+) -> tuple[list[Matches], NDArray[np.bool_]]:
+    """Each clause's matches, and by row whether a page has them all."""
+    matches, complete = {}, np.zeros(0, np.bool_)
+    for clause in rarest_first(clauses, scopes):
+        matches[clause] = Matches(clause, scopes, min_score, lexicon=lexicon)
+        scopes = narrowed(scopes, complete := matches[clause].rows)
+    # A hit's key depends on this order, which must therefore not change as pages come and go.
+    return [matches[c] for c in sorted(clauses, key=lambda clause: -len(clause.text))], complete
+
+
+def early_hits(
+    clauses: Sequence[Clause], scopes: Sequence[Scope], min_score: float, count: int, after: int
+) -> list[Ranked]:
+    """For common words: `count` hits of the best order on the next pages, or else none at all."""
+    if after > PLACE or min(_frequency(clause, scopes) for clause in clauses) < _EARLY_ROWS:
+        return []
+    rows = np.ones((max(after, 0) >> POSITION_BITS) + _EARLY_ROWS, np.bool_)
+    rows[:-_EARLY_ROWS] = False
+    found = clause_matches(clauses, narrowed(scopes, rows), min_score, lexicon=False)
+    hits = page_hits(*found, count, after)
+    return hits if len(hits) == count and hits[-1].key <= PLACE else []
+
+
+def rarest_first(clauses: Sequence[Clause], scopes: Sequence[Scope]) -> list[Clause]:
+    """Rare clauses leave few pages on which to look for the common ones."""
+    return sorted(clauses, key=lambda clause: (_frequency(clause, scopes), -len(clause.text)))
+
+
+def _frequency(clause: Clause, scopes: Sequence[Scope]) -> int:
+    """Of its rarest token in the largest segment."""
+    if not scopes:
+        return 0
+    sample = max((scope.segment for scope in scopes), key=len)
+    *earlier, last = clause.tokens
+    lists = [*map(sample.postings_of, earlier), sample.postings_of(last, prefix=clause.prefix)]
+    return min(map(len, lists))
+
+
+def page_hits(
+    matches: Sequence[Matches], complete: NDArray[np.bool_], count: int, after: int
+) -> list[Ranked]:
+    """A page is as good as its weakest clause, and gives each clause's best match side by side."""
+    if not complete.any():
+        return []
+    bests = (each.best[: len(complete)] for each in matches)
+    page_orders = reduce(np.maximum, bests) >> ORDER_SHIFT
+    hits = []
+    for index, each in enumerate(matches):
+        keys = each.keys[np.append(complete, False).take(rows_of(each.keys), mode="clip")]
+        # `inv* invoice` finds one word twice. In best readings, such clauses must start alike.
+        for earlier in matches[:index]:
+            texts = sorted([each.clause.text, earlier.clause.text])
+            if each.lexicon or texts[1].startswith(texts[0]):
+                keys = keys[~np.isin(keys & PLACE, earlier.keys & PLACE, kind="sort")]
+        rows = rows_of(keys)
+        orders = np.maximum(page_orders[rows], keys >> ORDER_SHIFT)
+        orders += _REPEAT * (keys != each.best[rows])
+        for key in _least(orders << ORDER_SHIFT | keys & PLACE, count, after):
+            row = (key & PLACE) >> POSITION_BITS
+            score = min(other.score(int(other.best[row])) for other in matches)
+            if key >> ORDER_SHIFT >= _REPEAT:
+                score = min(score, each.score(key))
+            hits.append(Ranked(key, score, each.clause))
+    return sorted(hits, key=lambda hit: hit.key)[:count]
+
+
+def _least(keys: Keys, count: int, after: int) -> list[int]:
+    if after >= 0:
+        keys = keys[keys > after]
+    if len(keys) > count:
+        keys = np.partition(keys, count)[:count]
+    return sorted(keys.tolist())

@@ -12,8 +12,8 @@ from pagehound.words.packing.terms import PageTerms
 from pagehound.words.page_text import Line, PageText, Word
 from pagehound.words.search.calibration import DEFAULT_MIN_SCORE
 from pagehound.words.search.inexact import MAX_RESCORED, Judged, Pages, judge_pages, judge_places
-from pagehound.words.search.literal import PLACE
-from pagehound.words.search.literal_ranking import Matches, clause_matches, page_hits
+from pagehound.words.search.keys import NO_KEY, PLACE
+from pagehound.words.search.literal import Matches, clause_matches, early_hits, page_hits
 from pagehound.words.search.passage import WordMatch
 from pagehound.words.search.query import Match, Query, parse_query
 from pagehound.words.search.segment import Scope, build_segments, narrowed
@@ -26,7 +26,7 @@ _CURSOR = re.compile("[0-9a-f]{1,21}")
 
 def page_matches(query: Query, text: PageText) -> bool:
     """Whether a search with the default options would find this page."""
-    scopes = list(build_segments([(0, PageTerms.of(text))]))
+    scopes = build_segments([(0, PageTerms.of(text))])
     page = PackedPage(pack_page(text))
     return bool(find(query, scopes, lambda _: {0: page}, limit=1)[0])
 
@@ -36,7 +36,10 @@ def warm() -> None:
     symbols = np.array([*b"word"], np.uint32)
     lattice = Lattice(np.arange(5, dtype=np.int32), symbols, np.full(4, 0.5, np.float32))
     line = Line((Word("word", (0, 0, 4, 1), (0, 4), 0.5, ("word", "ward")),), lattice)
-    page_matches(parse_query("ward"), PageText((line,), 0, 0.5))
+    # With so little of the text left to search, the search of a narrow filter runs too.
+    pages = [PageText((line,), 0, 0.5), PageText((line,) * 9, 0, 0.5)]
+    scopes = narrowed(build_segments(enumerate(map(PageTerms.of, pages))), np.ones(1, np.bool_))
+    find(parse_query("ward"), scopes, lambda _: {0: PackedPage(pack_page(pages[0]))}, limit=1)
 
 
 def find(
@@ -59,14 +62,14 @@ def find(
     if min_score is None:
         min_score = DEFAULT_MIN_SCORE if match == "auto" else 0.0
     lexicon = match == "lexicon"
-    last = min(after, (1 << 63) - 1)
+    last = min(after, NO_KEY)
     if len(query.clauses) == 1:
         [clause] = query.clauses
         matches = [
             Matches(clause, scopes, min_score, lexicon=lexicon, after=last, enough=limit + 1)
         ]
         literal = matches[0].first(limit + 1, last)
-    else:
+    elif lexicon or not (literal := early_hits(query.clauses, scopes, min_score, limit + 1, last)):
         matches, complete = clause_matches(query.clauses, scopes, min_score, lexicon=lexicon)
         literal = page_hits(matches, complete, limit + 1, last)
         scopes = narrowed(scopes, ~complete, beyond=True)

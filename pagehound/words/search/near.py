@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
+from pagehound.words.dictionary import Bytes, as_bytes
 from pagehound.words.packing.terms import CERTAINTY_SHIFT, SPACED
-from pagehound.words.search.literal import page_of
+from pagehound.words.ragged import Integers, select
 from pagehound.words.search.query import Clause
-from pagehound.words.search.segment import TOKEN_SHIFT, Scope, Stream
-from pagehound.words.search.term_index import Integers, Letters
+from pagehound.words.search.segment import MARKS, TERM_SHIFT, TOKEN_SHIFT, Scope, Stream, page_of
 
 _FIELDS = "place", "skip", "length", "cost", "tokens", "certainty", "listed"
 CANDIDATE = np.dtype([(name, np.int64) for name in _FIELDS])
@@ -53,28 +53,30 @@ def _in_segment(clause: Clause, scope: Scope, size: int, limit: int) -> NDArray[
     if size * 8 < len(segment.tokens):
         # Under a narrow filter the nearest terms are mostly on other pages.
         among = np.zeros(len(segment.terms), np.bool_)
-        among[segment.tokens[np.repeat(scope.pages, np.diff(segment.starts))]] = True
-    inside, alike = segment.terms.near(text, limit, among)
+        tokens = select(np.flatnonzero(scope.pages), segment.starts, segment.tokens)
+        among[tokens >> TERM_SHIFT] = True
+    inside, alike = segment.bigrams.near(text, limit, among)
     if clause.letters > len(text):
         # A token of one character shares few bigrams, so start from those that the clause has.
-        own = np.unique(segment.terms.pieces(text)[:, 2])
+        stretches = segment.terms.stretches(spelled := as_bytes(text), len(spelled))
+        own = np.unique(stretches[stretches[:, 4] == 1, 2])
         own = own[np.argsort(segment.offsets[own + 1] - segment.offsets[own], kind="stable")]
         alike = np.concatenate([own, alike[~np.isin(alike, own)]])
 
     breaks = np.zeros(len(text) + 1, np.bool_)
     breaks[clause.breaks] = True
-    wanted = segment.terms.spell(text), breaks, clause.prefix
+    wanted = np.array([int.from_bytes(c.encode()) for c in text]), breaks, clause.prefix
     work = np.empty((3, 4 * len(text) + 256), np.int64), np.empty(len(text) + 1, np.int64)
     anchors = np.empty((2 * limit, 2), np.int64)
-    postings = segment.offsets, segment.postings, segment.starts, scope.pages
+    postings = segment.offsets, segment.postings, segment.stream, scope.pages
     count = _pick_anchors(inside, *postings, anchors[:limit])
     count += _pick_anchors(alike, *postings, anchors[count : count + limit])
     spans = np.empty((count, 5), np.int32)
-    _align(*wanted, anchors[:count], segment.starts, segment.stream, *work, spans)
+    _align(*wanted, anchors[:count], segment.stream, *work, spans)
 
     spans = spans[(spans[:, 3] < EDIT * (len(text) // 2 + 1)) & (spans[:, 2] > 0)]
     first = spans[:, 0]
-    certainties = segment.marks[first] >> CERTAINTY_SHIFT
+    certainties = (segment.tokens[first] & MARKS) >> CERTAINTY_SHIFT
     return np.column_stack([segment.places(first), spans[:, 1:], certainties, 0 * first])
 
 
@@ -83,20 +85,21 @@ def _pick_anchors(
     terms: Integers,
     offsets: Integers,
     postings: Integers,
-    starts: Integers,
+    stream: Stream,
     allowed: NDArray[np.bool_],
     anchors: NDArray[np.int64],
 ) -> int:
     """Fill `anchors` with token and page. No term may take more than its share."""
+    _, _, _, starts, signposts = stream
     count = 0
     share = len(anchors) // 8 + 1
     for t in range(len(terms)):
-        page, enough = 0, count + share
+        enough = count + share
         for p in range(offsets[terms[t]], offsets[terms[t] + 1]):
             if count == enough or count == len(anchors):
                 break
             token = postings[p] >> TOKEN_SHIFT
-            page = page_of(token, starts, int(page))
+            page = page_of(token, starts, signposts)
             if allowed[page]:
                 anchors[count, 0], anchors[count, 1] = token, page
                 count += 1
@@ -104,12 +107,19 @@ def _pick_anchors(
 
 
 @jit
+def _characters(token: int, letters: Bytes, bounds: Integers) -> int:
+    count = 0
+    for at in range(bounds[token >> TERM_SHIFT], bounds[(token >> TERM_SHIFT) + 1] - 1):
+        count += letters[at] & 0xC0 != 0x80
+    return count
+
+
+@jit
 def _align(
-    text: Letters,
+    text: NDArray[np.int64],
     breaks: NDArray[np.bool_],
     prefix: bool,
     anchors: NDArray[np.int64],
-    starts: Integers,
     stream: Stream,
     context: NDArray[np.int64],
     column: NDArray[np.int64],
@@ -117,27 +127,33 @@ def _align(
 ) -> None:
     """For each anchor, the cheapest stretch that touches it: token, skip, length, cost, tokens.
 
-    Rows of `context` hold each character round the anchor, what parts it from the one before,
-    and its token. A cell of the edit table's `column` holds cost << 16 | start of the stretch.
+    A character is its bytes in UTF-8, as one number. Rows of `context` hold each one round the
+    anchor, what parts it from the one before, and its token. A cell of the edit table's `column`
+    holds cost << 16 | start of the stretch.
     """
-    tokens, marks, letters, bounds = stream
+    tokens, letters, bounds, starts, _ = stream
     size, edit, never = len(text), EDIT << _START_BITS, 1 << 40
     for a in range(len(anchors)):
         anchor, page = anchors[a, 0], anchors[a, 1]
-        own = bounds[tokens[anchor] + 1] - bounds[tokens[anchor]] - 1
+        own = _characters(tokens[anchor], letters, bounds)
         reach = size - own + 2 if own < size else 1
         token, before = anchor, 0
         while before < reach and token > starts[page]:
-            longer = before + bounds[tokens[token - 1] + 1] - bounds[tokens[token - 1]] - 1
+            longer = before + _characters(tokens[token - 1], letters, bounds)
             if longer > 2 * reach + 16:
                 break
             token, before = token - 1, longer
         width, parting = 0, _BETWEEN_TOKENS
         while token < starts[page + 1] and width < before + own + reach:
-            if marks[token] & SPACED:
+            if tokens[token] & SPACED:
                 parting = _BETWEEN_WORDS
-            for at in range(bounds[tokens[token]] + 1, bounds[tokens[token] + 1]):
-                if width < context.shape[1] - 1:
+            term = tokens[token] >> TERM_SHIFT
+            for at in range(bounds[term], bounds[term + 1] - 1):
+                if letters[at] & 0xC0 == 0x80:
+                    context[0, width - 1] = context[0, width - 1] << 8 | letters[at]
+                elif width == context.shape[1] - 1:
+                    break
+                else:
                     context[0, width], context[1, width] = letters[at], parting
                     context[2, width], width, parting = token, width + 1, _INSIDE
             if width == context.shape[1] - 1:

@@ -20,12 +20,15 @@ Match = Literal["auto", "lexicon", "exact"]
 MAX_QUERY_CHARACTERS = 500
 MAX_CLAUSES = 32
 
-_QUOTES = dict.fromkeys(map(ord, "“”„‟«»‹›「」『』＂〝〞"), '"') | {ord("＊"): "*"}
+_DOUBLE_QUOTE = re.compile("[“”„‟«»‹›「」『』＂〝〞″‶❝❞]|``|''")
 # Single quotes are also apostrophes, so they count only as a pair round whole words.
-_SINGLE_QUOTED = re.compile(r"(?<!\S)['‘‚](\S.*?)['’‘](?=\*?(?:\s|$))")
+_SINGLE_QUOTED = re.compile(r"(?<![^\s(\[])['‘‚＇`](\S.*?)['’‘＇`](?=[^\w\s]*(?:\s|$))")
+# Chinese and Japanese put no space after a comma.
+_WIDE_COMMA = re.compile(r"(?<!\d)[、，；]|[、，；](?!\d)")
 # A quote straight after a digit is inches or seconds, and opens nothing.
 _CLAUSE = re.compile(r'"([^"]*)(?:"(\*?)|$)|((?:[^\s"]|(?<=\d)")+)')
 _FINAL_STAR = re.compile(r"\*\W*$")
+_AMOUNT = re.compile(r"\W*\d+([.,'’]\d{3})*[.,]\d{1,3}\W*")
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,17 @@ class Clause:
     words: tuple[tuple[str, ...], ...]
     """The tokens of each word."""
     prefix: bool = False
+    amounts: tuple[range, ...] = ()
+    """Where `text` has a number that was typed like `12.50` or `1,250`."""
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        return [token for word in self.words for token in word]
 
     @cached_property
     def text(self) -> str:
         """Folded, and without spaces: where a page has them is never certain."""
-        return "".join(map("".join, self.words))
+        return "".join(self.tokens)
 
     @cached_property
     def open_ended(self) -> bool:
@@ -54,7 +63,12 @@ class Clause:
     @cached_property
     def breaks(self) -> list[int]:
         """The offsets in `text` at which a space or punctuation was typed."""
-        return list(accumulate(len(token) for word in self.words for token in word))[:-1]
+        return list(accumulate(map(len, self.tokens)))[:-1]
+
+    @cached_property
+    def firm(self) -> list[int]:
+        """The offsets at which punctuation counts, as does its lack: those of a decimal point."""
+        return [offset for amount in self.amounts for offset in amount[1:][-2:]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,23 +83,23 @@ class Query:
 def parse_query(q: str) -> Query:
     """Words, "phrases" and prefix*. An unclosed quote runs to the end."""
     _check_length(q)
-    quoted = _SINGLE_QUOTED.sub(r'"\1"', q.translate(_QUOTES))
-    typed = ("".join(parts) for parts in _CLAUSE.findall(quoted))
+    plain = _WIDE_COMMA.sub(" ", _DOUBLE_QUOTE.sub('"', q.replace("＊", "*")))
+    typed = ["".join(parts) for parts in _CLAUSE.findall(_SINGLE_QUOTED.sub(r'"\1"', plain))]
     parsed = (phrase_of(text, prefix=bool(_FINAL_STAR.search(text))) for text in typed)
-    clauses = tuple(dict.fromkeys(clause for clause in parsed if clause.words))
+    in_order = [clause for clause in parsed if clause.words]
+    clauses = tuple(dict.fromkeys(in_order))
     if not clauses:
         raise BadQuery("The query has no letters or digits. Punctuation alone is not indexed.")
     # Folding can make a text longer, as it does a ligature.
-    _check_length("".join(clause.text for clause in clauses))
+    _check_length("".join(clause.text for clause in in_order))
     if len(clauses) > MAX_CLAUSES:
         raise BadQuery(
             f"The query has {len(clauses)} separate words, and the limit is {MAX_CLAUSES}. "
             "Leave some out, or put them in quotes as one phrase."
         )
-    if len(clauses) == 1 or any(clause.prefix for clause in clauses):
+    if len(in_order) == 1 or any(clause.prefix for clause in in_order[:-1]):
         return Query(clauses)
-    joined = Clause(tuple(word for clause in clauses for word in clause.words))
-    return Query(clauses, ((joined, 1.0),))
+    return Query(clauses, ((phrase_of(" ".join(typed), prefix=in_order[-1].prefix), 1.0),))
 
 
 def image_query(text: PageText) -> Query:
@@ -106,8 +120,14 @@ def image_query(text: PageText) -> Query:
 
 def phrase_of(text: str, *, prefix: bool = False) -> Clause:
     """All of `text` as one clause, with no operators."""
-    words = (tuple(tokens_of(word)) for word in text.split())
-    return Clause(tuple(filter(None, words)), prefix)
+    words, amounts, length = [], [], 0
+    for word in text.split():
+        if tokens := tuple(tokens_of(word)):
+            start, length = length, length + sum(map(len, tokens))
+            words.append(tokens)
+            if _AMOUNT.fullmatch(unicodedata.normalize("NFKC", word)):
+                amounts.append(range(start, length))
+    return Clause(tuple(words), prefix, tuple(amounts))
 
 
 def check_script(query: Query, readable: Set[str], stored: Iterable[Set[str]]) -> None:

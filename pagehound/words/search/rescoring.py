@@ -54,17 +54,21 @@ def weigh(clause: Clause, passage: Passage) -> Evidence:
     cuts = [offset for offset, end in ((start, first), (stop, last)) if offset != end]
     parting, spacing, changes_kind = min(_partings(lattice, cuts), default=(0.0, 1.0, False))
     # After a misreading, a typed space is a character off from the one on the page.
-    typed = {start + offset + slip for offset in clause.breaks for slip in (-1, 0, 1)}
+    spaces = set(clause.breaks).difference(*(amount[1:] for amount in clause.amounts))
+    typed = {start + offset + slip for offset in spaces for slip in (-1, 0, 1)}
     gaps = [edge for edge in {*passage.word_edges} - typed if start < edge < stop]
     found = reading[start:stop]
+    points = _misplaced_points(clause, passage, lattice) if len(found) == len(text) else []
+    digits_alone = text.translate(_NO_DIGITS) == found.translate(_NO_DIGITS)
+    edits = Levenshtein.distance(text, found) + len(points)
     spelled_out = len(gaps) == len(found) - 1 > 0
     return Evidence(
         len(text),
         read,
-        matched - read,
-        Levenshtein.distance(text, found),
+        matched - read + sum(points),
+        edits,
         whole - read,
-        text != found and text.translate(_NO_DIGITS) == found.translate(_NO_DIGITS),
+        edits > 0 and digits_alone,
         reading[first:start],
         reading[stop:last],
         parting,
@@ -73,6 +77,18 @@ def weigh(clause: Clause, passage: Passage) -> Evidence:
         1 if spelled_out else len(gaps),
         stop - start == len(reading),
     )
+
+
+def _misplaced_points(clause: Clause, passage: Passage, lattice: Lattice) -> list[float]:
+    """The log-probability of each decimal point that was typed and not read, or the reverse."""
+    found = []
+    for offset in clause.firm:
+        at = passage.start + offset
+        if offset in clause.breaks and at not in passage.token_edges:
+            found.append(_partings(lattice, [at])[0][0])
+        elif offset not in clause.breaks and at in {*passage.token_edges} - {*passage.word_edges}:
+            found.append(log(FLOOR))
+    return found
 
 
 def _likelihoods(

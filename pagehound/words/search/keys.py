@@ -1,0 +1,23 @@
+"""A match as one sortable integer: order << 50 | row << 20 | the token's position on its page."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pagehound.words.packing.terms import POSITION_BITS
+
+Keys = NDArray[np.int64]
+
+ORDER_SHIFT = 50
+PLACE = (1 << ORDER_SHIFT) - 1
+DOUBT_BITS = 4
+"""An order is kind << 4 | doubt. For a reduced lexicon, the kind is the term's rank in it."""
+NO_KEY = (1 << 63) - 1
+
+WHOLE, REPUNCTUATED, PART, SPLIT = range(4)
+"""Kinds: whole words as typed; whole words with other punctuation, or run together; a prefix, or
+the part of a word between punctuation; with a space that was not typed, or a decimal point
+elsewhere, which only the lattice can judge."""
+
+
+def rows_of(keys: Keys) -> Keys:
+    return (keys & PLACE) >> POSITION_BITS
