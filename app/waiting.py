@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.25
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.25
 
 
 async def wait_until(happened: Callable[[], object], seconds: float) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
@@ -36,6 +37,9 @@ Counter = Literal[
     "revised_to",
 ]
 Table = Literal["documents", "owners"]
+
+BACKLOG = 500
+"""A collection with more documents pending does not hold up other collections."""
 
 _LOG_LENGTH = 10_000
 _KEY = re.compile(rb"ph:\{([0-9a-f]+)\}:")
@@ -121,7 +125,11 @@ class Collection:
     def stage_job(
         self, transaction: Transaction, name: str, *arguments: int | str, at: float | None = None
     ) -> None:
-        self.store.ledger.stage(transaction, Job(name, self.id, arguments), at=at)
+        job = Job(name, self.id, arguments)
+        if job.queue in ("descriptor", "crf") and self.counters("pending")[0] > BACKLOG:
+            # A job with a time is queued only once it is among the oldest, which lets others pass.
+            at = at or time.time()
+        self.store.ledger.stage(transaction, job, at=at)
 
     def stage_removal(self, transaction: Transaction) -> None:
         """From this on nothing can be written to it, and the `drop` job clears the rest."""

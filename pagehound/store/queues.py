@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from datetime import timedelta
 
 from docket import Docket, Perpetual, Worker
@@ -12,6 +12,9 @@ from redis import RedisError
 from pagehound.store.jobs import QUEUES, Job, Ledger, Queue
 
 log = logging.getLogger(__name__)
+
+Runner = Callable[[Job], Awaitable[bool]]
+"""Runs a job. If it gives True, the job goes to the end of its queue."""
 
 _TASK = "job"
 _SWEEP_SECONDS = 0.5
@@ -23,17 +26,20 @@ class Queues:
         self._ledger = ledger
         self._dockets = dockets
         self._announced: asyncio.Queue[Job] = asyncio.Queue()
-
-    async def work(
-        self, queue: Queue, run: Callable[[Job], Awaitable[bool]], *, slots: int, lease: float
-    ) -> None:
-        """Run jobs until cancelled. When `run` gives True, its job goes to the queue's end."""
+        self._runners: dict[Queue, Runner] = {}
 
         async def task(key: str, repeat: Perpetual = Perpetual()) -> None:  # noqa: B008
-            if not await run(Job.parse(key)):
+            job = Job.parse(key)
+            if not await self._runners[job.queue](job):
                 repeat.cancel()
 
-        self._dockets[queue].register(task, names=[_TASK])
+        # Docket needs to know the task also where it is only added.
+        for docket in dockets.values():
+            docket.register(task, names=[_TASK])
+
+    async def work(self, queue: Queue, run: Runner, *, slots: int, lease: float) -> None:
+        """Run jobs until cancelled."""
+        self._runners[queue] = run
         worker = Worker(
             self._dockets[queue],
             concurrency=slots,
@@ -56,14 +62,14 @@ class Queues:
             while not await self.workers(queue):
                 await asyncio.sleep(0.05)
 
-    async def _sweep(self, queue: Queue, limit: int) -> None:
-        """Offer the oldest jobs again. A lost job soon is among them; Docket skips the others."""
+    async def _sweep(self, queue: Queue, share: int) -> None:
+        """Offer the oldest jobs, `share` for each worker. Docket skips those that it has."""
         while True:
-            try:
-                jobs = await asyncio.to_thread(self._ledger.overdue, queue, limit)
-            except RedisError:
-                jobs = []
-            await self._add(jobs)
+            with suppress(RedisError):
+                jobs = await asyncio.to_thread(self._ledger.overdue, queue, share)
+                if len(jobs) == share and (workers := await self.workers(queue)) > 1:
+                    jobs = await asyncio.to_thread(self._ledger.overdue, queue, share * workers)
+                await self._add(jobs)
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def _forward(self) -> None:

@@ -1,3 +1,4 @@
+import asyncio
 import time
 
 import numpy as np
@@ -7,10 +8,12 @@ from pagehound.errors import Misconfigured, NotFound, Unavailable
 from pagehound.service import mirrors
 from pagehound.service.collections import delete_collection, put_collection
 from pagehound.settings import Settings
+from pagehound.store.collection import BACKLOG
 from pagehound.store.columns import CHUNK, Column
 from pagehound.store.connection import FORMAT_KEY, check_format
 from pagehound.store.jobs import Job
 from pagehound.store.pages import Pages, PageState
+from pagehound.store.queues import open_queues
 from pagehound.store.store import Store
 from pagehound.store.transaction import Stale, Transaction, transact
 
@@ -60,6 +63,22 @@ def test_a_job_staged_again_while_it_runs_stays_owed(store):
     assert store.ledger.end(run, again=None)
     assert not store.ledger.end(store.ledger.begin(job), again=None)
     assert store.ledger.begin(job) is None
+
+
+def test_jobs_go_straight_to_their_queue_but_for_those_of_a_backlog(store):
+    archive, mail = (put_collection(store, name, {}) for name in ("archive", "mail"))
+    archive.transact(lambda t: archive.stage_count(t, "pending", BACKLOG + 1))
+
+    async def queued_keys():
+        async with open_queues(store.redis_url, store.ledger), asyncio.timeout(30):
+            archive.transact(lambda t: archive.stage_job(t, "read", 1))
+            mail.transact(lambda t: mail.stage_job(t, "read", 1))
+            while not (entries := store.redis.xrange("pagehound-crf:stream")):
+                await asyncio.sleep(0.01)
+        return [fields[b"key"].decode() for _, fields in entries]
+
+    assert asyncio.run(queued_keys()) == [f"read {mail.id} 1"]
+    assert [job.collection for job in store.ledger.overdue("crf", 9)] == [archive.id, mail.id]
 
 
 def test_a_blob_is_not_recorded_once_its_discarding_may_have_begun(store):
