@@ -16,6 +16,7 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks import searching
 from pagehound.words.certainty import characters
+from pagehound.words.code_points import code_points
 from pagehound.words.folding import fold
 from pagehound.words.packing.columns import decompress, pack_text, text_of
 from pagehound.words.packing.pages import Record, pack_page
@@ -37,7 +38,7 @@ def vocabulary(data):
     for word in dict.fromkeys([*(word for word, _ in counts.most_common()), *shuffled]):
         if word.isascii() and word.isalpha():
             by_length[len(word)].append(word)
-    return {n: _codes("".join(words)).reshape(-1, n) for n, words in by_length.items()}
+    return {n: code_points("".join(words)).reshape(-1, n) for n, words in by_length.items()}
 
 
 def stored_pages(data, words):
@@ -84,7 +85,7 @@ class Template:
         return replace(line, words=tuple(words), lattice=replace(lattice, symbols=symbols))
 
     def copies(self, count, lists, draw):
-        original = _codes(self.original)
+        original = code_points(self.original)
         is_digit = (original >= ord("0")) & (original <= ord("9"))
         shape = count, len(original)
         random = np.where(is_digit, draw.integers(48, 58, shape), draw.integers(97, 123, shape))
@@ -115,12 +116,8 @@ def zipf(size, length, count, draw):
 
 
 def _written(template, letters):
-    codes = _codes(template)
+    codes = code_points(template)
     slots = np.flatnonzero((codes >= _FIRST_SLOT) & (codes < _FIRST_SLOT + _SLOTS))
     rows = codes[None].repeat(len(letters), axis=0)
     rows[:, slots] = letters[:, codes[slots] - _FIRST_SLOT]
     return [row.tobytes().decode("utf-32-le") for row in rows]
-
-
-def _codes(text):
-    return np.frombuffer(text.encode("utf-32-le"), np.uint32)

@@ -9,7 +9,7 @@ BOUNDARY = "\n"
 
 
 def code_points(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
 def pack(words: Iterable[str]) -> tuple[NDArray[np.uint32], NDArray[np.intp]]:

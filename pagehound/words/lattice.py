@@ -36,11 +36,16 @@ class Lattice:
             self.probabilities[first:last],
         )
 
+    def character_frames(self) -> NDArray[np.intp]:
+        """The frame at which each character of the best path starts."""
+        best = self.symbols[self.starts[:-1]]
+        new = best != BLANK
+        new[1:] &= best[1:] != best[:-1]
+        return np.flatnonzero(new)
+
     def reading(self) -> str:
         """The best path, with repeats merged and blanks dropped."""
-        best = self.symbols[self.starts[:-1]]
-        kept = best[(best != BLANK) & (np.diff(best, prepend=np.uint32(BLANK)) != 0)]
-        return "".join(map(chr, kept.tolist()))
+        return "".join(map(chr, self.symbols[self.starts[self.character_frames()]].tolist()))
 
 
 def join(lattices: Sequence[Lattice]) -> Lattice:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
+from pagehound.words.code_points import code_points
 from pagehound.words.lattice import BLANK, Lattice, join
 from pagehound.words.packing.columns import (
     PROBABILITIES,
@@ -101,7 +102,7 @@ class PackedLattices:
         """`text` is the line's."""
         own, rivals, reading = starmap(slice, self._bounds[:, line : line + 2].tolist())
         frames, chances = self._frames[own], self._chances[rivals]
-        symbols = _as_symbols(self._rivals[rivals] + (self._readings[reading] or text))
+        symbols = code_points(self._rivals[rivals] + (self._readings[reading] or text))
         size = len(frames) + len(chances)
         arrays = (
             np.zeros(len(frames) + 1, np.int32),
@@ -143,7 +144,3 @@ def _unpack(
 
 def _as_text(symbols: NDArray[np.uint32]) -> str:
     return symbols.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
-
-
-def _as_symbols(text: str) -> NDArray[np.uint32]:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")

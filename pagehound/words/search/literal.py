@@ -17,6 +17,8 @@ from pagehound.words.search.segment import Scope, narrowed
 
 _REPEAT = 1 << 8
 """With several clauses, this is added to the order of all but each one's best match on a page."""
+_COMMON = 2000
+"""Postings in one segment. Rarer words are quick to find on all pages."""
 _EARLY_ROWS = 2000
 
 
@@ -92,11 +94,13 @@ def early_hits(
     clauses: Sequence[Clause], scopes: Sequence[Scope], min_score: float, count: int, after: int
 ) -> list[Ranked]:
     """For common words: `count` hits of the best order on the next pages, or else none at all."""
-    if after > PLACE or min(_frequency(clause, scopes) for clause in clauses) < _EARLY_ROWS:
+    if after > PLACE or min(_frequency(clause, scopes) for clause in clauses) < _COMMON:
         return []
-    rows = np.ones((max(after, 0) >> POSITION_BITS) + _EARLY_ROWS, np.bool_)
-    rows[:-_EARLY_ROWS] = False
-    found = clause_matches(clauses, narrowed(scopes, rows), min_score, lexicon=False)
+    first = max(after, 0) >> POSITION_BITS
+    near = (
+        Scope(s, pages & (s.rows >= first) & (s.rows < first + _EARLY_ROWS)) for s, pages in scopes
+    )
+    found = clause_matches(clauses, [s for s in near if s.pages.any()], min_score, lexicon=False)
     hits = page_hits(*found, count, after)
     return hits if len(hits) == count and hits[-1].key <= PLACE else []
 

@@ -36,7 +36,7 @@ def warm() -> None:
     symbols = np.array([*b"word"], np.uint32)
     lattice = Lattice(np.arange(5, dtype=np.int32), symbols, np.full(4, 0.5, np.float32))
     line = Line((Word("word", (0, 0, 4, 1), (0, 4), 0.5, ("word", "ward")),), lattice)
-    # With so little of the text left to search, the search of a narrow filter runs too.
+    # The longer page is left out, as by a narrow filter, which has a loop of its own.
     pages = [PageText((line,), 0, 0.5), PageText((line,) * 9, 0, 0.5)]
     scopes = narrowed(build_segments(enumerate(map(PageTerms.of, pages))), np.ones(1, np.bool_))
     find(parse_query("ward"), scopes, lambda _: {0: PackedPage(pack_page(pages[0]))}, limit=1)
@@ -61,31 +61,13 @@ def find(
     after = int(cursor, 16) if cursor else -1
     if min_score is None:
         min_score = DEFAULT_MIN_SCORE if match == "auto" else 0.0
-    lexicon = match == "lexicon"
-    last = min(after, NO_KEY)
-    if len(query.clauses) == 1:
-        [clause] = query.clauses
-        matches = [
-            Matches(clause, scopes, min_score, lexicon=lexicon, after=last, enough=limit + 1)
-        ]
-        literal = matches[0].first(limit + 1, last)
-    elif lexicon or not (literal := early_hits(query.clauses, scopes, min_score, limit + 1, last)):
-        matches, complete = clause_matches(query.clauses, scopes, min_score, lexicon=lexicon)
-        literal = page_hits(matches, complete, limit + 1, last)
-        scopes = narrowed(scopes, ~complete, beyond=True)
-    ranked = [
-        (key, Judged(score, key & PLACE, clause, 0, 0 if lexicon else len(clause.text)))
-        for key, score, clause in literal
-    ]
     fetched: dict[int, PackedPage] = {}
 
     def fetch(rows: Iterable[int]) -> dict[int, PackedPage]:
         fetched.update(pages(set(rows) - fetched.keys()))
         return fetched
 
-    if match == "auto" and len(ranked) <= limit:
-        rest = _inexact_hits(query, matches, scopes, fetch, min_score)
-        ranked += sorted((pair for pair in rest if pair[0] > after), key=lambda pair: pair[0])
+    ranked = _ranked(query, scopes, fetch, match, min_score, limit + 1, after)
     fetch(hit.row for _, hit in ranked[:limit])
     shown = [
         passage.shown(hit.row, hit.score, prefix=hit.clause.prefix)
@@ -93,6 +75,37 @@ def find(
         if (passage := hit.passage(fetched))
     ]
     return shown, f"{ranked[limit - 1][0]:x}" if len(ranked) > limit else None
+
+
+def _ranked(
+    query: Query,
+    scopes: Sequence[Scope],
+    pages: Pages,
+    match: Match,
+    min_score: float,
+    count: int,
+    after: int,
+) -> list[tuple[int, Judged]]:
+    """The hits past a key, with theirs: at least `count`, if there are so many."""
+    clauses, lexicon, last = query.clauses, match == "lexicon", min(after, NO_KEY)
+    matches: list[Matches] = []
+    if len(clauses) == 1:
+        matches = [
+            Matches(clauses[0], scopes, min_score, lexicon=lexicon, after=last, enough=count)
+        ]
+        literal = matches[0].first(count, last)
+    elif lexicon or not (literal := early_hits(clauses, scopes, min_score, count, last)):
+        matches, complete = clause_matches(clauses, scopes, min_score, lexicon=lexicon)
+        literal = page_hits(matches, complete, count, last)
+        scopes = narrowed(scopes, ~complete, beyond=True)
+    ranked = [
+        (key, Judged(score, key & PLACE, clause, 0, 0 if lexicon else len(clause.text)))
+        for key, score, clause in literal
+    ]
+    if match == "auto" and len(ranked) < count:
+        rest = _inexact_hits(query, matches, scopes, pages, min_score)
+        ranked += sorted((pair for pair in rest if pair[0] > after), key=lambda pair: pair[0])
+    return ranked
 
 
 def _inexact_hits(
@@ -104,7 +117,8 @@ def _inexact_hits(
         hits = judge_pages(query.clauses, scopes, pages, min_score)
     variants = []
     for clause, odds in query.variants:
-        for key, score, _ in Matches(clause, scopes, min_score / odds).first(MAX_RESCORED):
+        found = Matches(clause, scopes, min_score / odds, after=-1, enough=MAX_RESCORED)
+        for key, score, _ in found.first(MAX_RESCORED):
             variants.append(Judged(score * odds, key & PLACE, clause, 0, len(clause.text)))
     if variants and len(matches) == 1:
         literal = np.isin([hit.place for hit in variants], matches[0].keys & PLACE, kind="sort")

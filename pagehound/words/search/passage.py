@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.words.lattice import BLANK, Lattice, join
+from pagehound.words.lattice import Lattice, join
 from pagehound.words.likelihood import fold_symbol
 from pagehound.words.packing.pages import PackedPage
 from pagehound.words.packing.terms import word_tokens
@@ -113,17 +113,9 @@ class Passage:
         return _slice(box, near, far, direction), text[first:last] if unspaced else text
 
 
-def character_frames(lattice: Lattice) -> NDArray[np.intp]:
-    """The frame at which each character of the best reading starts."""
-    best = lattice.symbols[lattice.starts[:-1]]
-    new = best != BLANK
-    new[1:] &= best[1:] != best[:-1]
-    return np.flatnonzero(new)
-
-
 def _character_edges(lattice: Lattice, count: int) -> NDArray[np.float64]:
     """Where a word's characters meet, from 0 to 1 along it."""
-    centres = character_frames(lattice)
+    centres = lattice.character_frames()
     if len(centres) != count or count < 2:
         return np.linspace(0, 1, count + 1)
     half = (centres[-1] - centres[0]) / (count - 1) / 2

@@ -7,7 +7,7 @@ from rapidfuzz.distance import Levenshtein
 
 from pagehound.words.lattice import BLANK, Lattice
 from pagehound.words.likelihood import Likelihood, fold_symbol
-from pagehound.words.search.passage import Passage, character_frames
+from pagehound.words.search.passage import Passage
 from pagehound.words.search.query import Clause
 
 FLOOR = 5e-5
@@ -108,9 +108,8 @@ def _likelihoods(
 
 def _letters(lattice: Lattice) -> list[tuple[int, str]]:
     """For each character of the folded reading: its frame, and the symbol as printed."""
-    frames = character_frames(lattice)
-    symbols = zip(frames.tolist(), lattice.symbols[lattice.starts[frames]].tolist(), strict=True)
-    return [(frame, chr(symbol)) for frame, symbol in symbols for _ in fold_symbol(symbol)]
+    symbols = zip(lattice.character_frames().tolist(), lattice.reading(), strict=True)
+    return [(frame, symbol) for frame, symbol in symbols for _ in fold_symbol(ord(symbol))]
 
 
 def _partings(lattice: Lattice, offsets: list[int]) -> list[tuple[float, float, bool]]:
