@@ -20,10 +20,12 @@ from app.parameters import (
     as_source,
     audit,
 )
+from pagehound.classification.classifier import Classifier
 from pagehound.errors import Conflict, NotFound
 from pagehound.layout.ranking import Distance
 from pagehound.service.asking import Question, Read, describe_one
 from pagehound.service.presenting import Presenter
+from pagehound.service.teaching import judge_stored, predict
 from pagehound.service.views import Classification, PageHit, View
 from pagehound.store.collection import Collection
 from pagehound.store.descriptors import Descriptors
@@ -57,6 +59,24 @@ def classify(
     with as_source(file) as source:
         question = Question(collection, front.caches.of(collection), front.asking, source)
         answer = question.classify(read, split)
+    audit(request, (hit.document_id for hit in answer.neighbours))
+    return answer
+
+
+@router.get(DOCUMENT + "/classification")
+def classify_document(
+    collection: Named, document: Stored, front: Front, request: Request
+) -> Classification:
+    """What the examples that there are now say of it. Its stored `prediction` stays as it is."""
+    if not document.indexed or document.kind != "page":
+        raise Conflict("It cannot be classified: it is a word image, unreadable, or not ready yet.")
+    cache, states = front.caches.of(collection), Pages(collection).get(document.rows)
+    classifier = cache.teacher.classifier(collection) or Classifier()
+    verdict = judge_stored(collection, classifier, document.rows, states)
+    prediction, presenter = predict(collection, cache.catalogue, verdict), Presenter(collection)
+    rotation = next((state.rotation for state in states if state.has_content), 0)
+    examples = presenter.examples([prediction])
+    answer = presenter.classification(prediction, examples, document.page_count, rotation)
     audit(request, (hit.document_id for hit in answer.neighbours))
     return answer
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from pagehound.classification.classifier import PAGES_CONSULTED, Classifier
+from pagehound.classification.classifier import Classifier
 from pagehound.classification.splitting import split_stack
 from pagehound.service.caches import CollectionCache
 from pagehound.service.events import stage_outcome
 from pagehound.service.stacks import new_parts
-from pagehound.service.teaching import judge, predict, rotation_by_example, stored_evidence
+from pagehound.service.teaching import judge_stored, predict, rotation_by_example, stored_evidence
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 from pagehound.store.pages import Pages, PageState
@@ -118,10 +118,8 @@ class Finisher:
         collection = self._collection
         if (classifier := self._cache.teacher.classifier(collection)) is None:
             return None, states
-        places = [at for at, state in enumerate(states) if state.has_content][:PAGES_CONSULTED]
-        pages = stored_evidence(collection, [document.rows[at] for at in places])
-        texts = [page.text for page in pages]
-        verdict = judge(classifier, pages, (lambda: texts) if collection.record.read_text else None)
+        places = [at for at, state in enumerate(states) if state.has_content]
+        verdict = judge_stored(collection, classifier, document.rows, states)
         if places and not (first := states[places[0]]).read:
             rotation = rotation_by_example(collection, verdict)
             if rotation not in (None, first.rotation):

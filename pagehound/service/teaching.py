@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pagehound.classification.classifier import Classifier
+from pagehound.classification.classifier import PAGES_CONSULTED, Classifier
 from pagehound.classification.evidence import PageEvidence
 from pagehound.classification.examples import Examples
 from pagehound.classification.verdict import Verdict
@@ -14,7 +14,7 @@ from pagehound.service.mirrors import Catalogue
 from pagehound.store.collection import Collection
 from pagehound.store.descriptors import Descriptors
 from pagehound.store.documents import Documents, Flag, label_code
-from pagehound.store.pages import Pages
+from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import Prediction
 from pagehound.store.word_store import WordStore
 
@@ -81,6 +81,15 @@ def judge(classifier: Classifier, pages: Sequence[PageEvidence], texts: Texts | 
         return verdict
     read = [replace(page, text=text) for page, text in zip(pages, texts(), strict=True)]
     return classifier.classify(read)
+
+
+def judge_stored(
+    collection: Collection, classifier: Classifier, rows: range, states: Sequence[PageState]
+) -> Verdict:
+    content = [row for row, state in zip(rows, states, strict=True) if state.has_content]
+    pages = stored_evidence(collection, content[:PAGES_CONSULTED])
+    texts = [page.text for page in pages]
+    return judge(classifier, pages, (lambda: texts) if collection.record.read_text else None)
 
 
 def predict(collection: Collection, catalogue: Catalogue, verdict: Verdict) -> Prediction:
