@@ -44,6 +44,22 @@ def test_a_folder_is_uploaded_with_its_labels_and_errors(console, page, tmp_path
     console.sees("Already there")
 
 
+def test_a_folder_that_is_dropped_again_undoes_no_correction(console, page, tmp_path):
+    corrected = console.store(scan(1), label="orders")
+    console.api("PATCH", f"/documents/{corrected}", json={"label": "quotes"})
+    (tmp_path / "orders").mkdir()
+    (tmp_path / "orders/a.png").write_bytes(scan(1))
+    (tmp_path / "beside the classes.png").write_bytes(scan(2))
+    console.open("upload")
+    page.get_by_label("Label by folder name").check()
+    choose_folder(page, tmp_path)
+    console.sees("2 of 2 files ready")
+    assert [one["label"] for one in console.api("GET", "/documents")["documents"]] == [
+        None,
+        "quotes",
+    ]
+
+
 def test_browsing_by_label_and_likeness_with_back(console, page):
     console.store(scan(1), "order-1.png", label="order")
     console.store(scan(1, 2), "order-2.png", label="order")

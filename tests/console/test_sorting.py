@@ -24,8 +24,8 @@ def test_the_review_queue_is_worked_by_keyboard(console, page):
     ids = [console.store(scan(kind), f"{at}.png") for at, kind in enumerate(range(3, 8))]
     best = console.document(ids[0])["prediction"]["candidates"][0]["label"]
     console.open("review")
-    # Accept; skip, go back and skip; correct; create a label; dismiss.
-    for at, keys in [(0, "a"), (1, "s"), (2, "b"), (1, "s"), (2, "llet\n"), (3, "lsad memo\n")]:
+    # Choose; skip, go back and skip; correct; create a label; dismiss.
+    for at, keys in [(0, "1"), (1, "s"), (2, "b"), (1, "s"), (2, "llet\n"), (3, "lsad memo\n")]:
         expect(page.get_by_role("heading", name=f"{at}.png")).to_be_visible()
         page.keyboard.type(keys)
     expect(page.get_by_role("heading", name="4.png")).to_be_visible()
@@ -34,6 +34,21 @@ def test_the_review_queue_is_worked_by_keyboard(console, page):
     documents = [console.document(one) for one in ids]
     assert [one["label"] for one in documents] == [best, None, "letter", "sad memo", None]
     assert [one["review"] is not None for one in documents] == [False, True, False, False, False]
+
+
+def test_review_proposes_what_was_just_taught_and_no_wild_guess(console, page):
+    console.store(scan(1), label="order")
+    console.store(scan(2), label="letter")
+    ids = [console.store(scan(3, copy), f"{copy}.png") for copy in range(2)]
+    console.open("review")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("combobox", name="Another or a new label")).to_be_focused()
+    page.keyboard.type("memo\n")
+    expect(page.get_by_role("button", name="Accept memo")).to_be_visible()
+    assert console.document(ids[1])["prediction"]["label"] is None
+    page.keyboard.press("a")
+    console.sees("Nothing to review")
+    assert [console.document(one)["label"] for one in ids] == ["memo", "memo"]
 
 
 def test_a_labelled_document_that_no_route_takes_stays_in_review(console, page):

@@ -2,7 +2,7 @@
 
 import { query } from "./address.js";
 
-export class Problem extends Error {
+class Problem extends Error {
   constructor(status, text = "") {
     let detail;
     try {

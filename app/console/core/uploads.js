@@ -8,7 +8,7 @@ const BATCH_FILES = 16;
 const BATCH_BYTES = 16e6;
 const WATCHED = 100; // documents asked about in one request
 const BUSY_SECONDS = 5;
-const CLUTTER = /(^|\/)(\.|__MACOSX\/|(thumbs\.db|desktop\.ini)$)/i;
+const CLUTTER = /(^|\/)(\.|~\$|(__MACOSX|@eaDir)\/|(thumbs\.db|desktop\.ini)$)/i;
 
 /** An item's `state` goes from waiting by sending and processing to ready, duplicate or failed. */
 class Queue extends EventTarget {
@@ -23,14 +23,15 @@ class Queue extends EventTarget {
   }
 
   add(files, { label = "", fromFolder = false, split = "none", kind = "page" } = {}) {
-    for (const { file, path } of files) {
-      if (CLUTTER.test(path)) {
-        this.passedOver++;
-        continue;
-      }
-      const fields = { label: (fromFolder && path.split("/").at(-2)) || label, split, kind };
-      this.items.push({ file, path, fields, state: "waiting", progress: 0 });
-    }
+    const wanted = files.filter(({ path }) => !CLUTTER.test(path));
+    this.passedOver += files.length - wanted.length;
+    const folderOf = classFolders(wanted.map(({ path }) => path));
+    const items = wanted.map(({ file, path }) => {
+      const fields = { label: (fromFolder && folderOf(path)) || label, split, kind };
+      return { file, path, fields, state: "waiting", progress: 0 };
+    });
+    // Examples go first, so that the others are sorted by them.
+    this.items = this.items.concat(items.sort((a, b) => !a.fields.label - !b.fields.label));
     this.#start();
   }
 
@@ -77,7 +78,7 @@ class Queue extends EventTarget {
 
   async #send(batch) {
     const update = (changes) => batch.forEach((item) => Object.assign(item, changes));
-    const form = formOf(null, batch[0].fields);
+    const form = formOf(null, { ...batch[0].fields, keep_edits: true });
     for (const { file, path } of batch) form.append("file", file, path);
     try {
       const { documents } = await this.api.upload(form, (progress) => {
@@ -112,6 +113,16 @@ class Queue extends EventTarget {
     }
     this.#watching = false;
   }
+}
+
+/** Gives a path's folder, unless that is a dropped one which holds the classes' folders. */
+function classFolders(paths) {
+  const split = paths.map((path) => path.split("/"));
+  const tops = new Set(split.filter((names) => names.length > 2).map(([top]) => top));
+  return (path) => {
+    const names = path.split("/");
+    return names.length === 2 && tops.has(names[0]) ? null : names.at(-2);
+  };
 }
 
 function record(item, doc) {

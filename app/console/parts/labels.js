@@ -9,10 +9,11 @@ import { tag } from "./layout.js";
 const SUGGESTIONS = 6;
 
 /** A label keeps its colour everywhere. */
-export function swatch(label) {
+function swatch(label) {
   let hash = 2166136261;
   for (const character of label) hash = Math.imul(hash ^ character.codePointAt(0), 16777619);
-  return h("span.swatch", { style: { "--hue": (hash >>> 8) % 360 } });
+  const style = { "--hue": (hash >>> 8) % 360, "--lightness": 0.52 + 0.08 * (hash & 3) };
+  return h("span.swatch", { style });
 }
 
 export const labelName = (label) =>

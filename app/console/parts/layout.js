@@ -55,6 +55,16 @@ export function field(label, control, hint) {
   return h(".field", caption, control, help);
 }
 
+export const percentInput = (share, attributes) =>
+  h("input", {
+    type: "number",
+    min: 0,
+    max: 100,
+    step: "any",
+    value: share && Number((100 * share).toFixed(6)),
+    ...attributes,
+  });
+
 /** `options` are [value, text]. */
 export const select = (options, chosen, attributes = {}) =>
   h(

@@ -3,7 +3,7 @@
 import { refresh } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { dialog, notify, typedObject } from "./feedback.js";
-import { callout, field, select } from "./layout.js";
+import { callout, field, percentInput, select } from "./layout.js";
 
 export const NAME = {
   required: true,
@@ -19,7 +19,7 @@ const KINDS = [
   ["Documents that got no label", { unknown: true }],
   ["Documents that failed", { failed: true }],
   ["All but those that failed", { failed: false }],
-  ["All but those that got no label", { unknown: false }],
+  ["Documents with a label, or that failed", { unknown: false }],
 ];
 
 export function kindOf({ unknown, failed }) {
@@ -50,13 +50,7 @@ export function openRouteEditor(api, { labels, taken, route }) {
     KINDS.map(([text]) => [text, text]),
     kindOf(when)[0],
   );
-  const sure = h("input", {
-    type: "number",
-    min: 0,
-    max: 100,
-    step: "any",
-    value: when.min_confidence && Number((100 * when.min_confidence).toFixed(6)),
-  });
+  const sure = percentInput(when.min_confidence);
   const text = h("input", { value: when.text });
   const metadata = h("input.mono", { value: when.metadata && JSON.stringify(when.metadata) });
   const target = h("input", { required: true, value: to.webhook ?? to.stream });

@@ -19,6 +19,7 @@ const SHELVES = new Map([
   ["unsorted", ["Unsorted", { status: "ready", filter: '{"label":null,"predicted_label":null}' }]],
   ["review", ["In review", { review: true }]],
   ["stacks", ["Stacks", { stack: true }]],
+  ["hardly-read", ["Hardly read", { hardly_read: true }]],
   ["failed", ["Failed", { status: "failed" }]],
 ]);
 

@@ -1,6 +1,6 @@
 import { note, refresh } from "../core/address.js";
 import { documentPath } from "../core/api.js";
-import { fill, h, onKeys } from "../core/dom.js";
+import { fill, h, onKeys, pause } from "../core/dom.js";
 import { count, REVIEW_REASONS } from "../core/format.js";
 import { coverPage, documentLink, exampleCards } from "../parts/cards.js";
 import { action, notify } from "../parts/feedback.js";
@@ -14,6 +14,7 @@ import { noExamples } from "./classify.js";
 
 const BATCH = 25;
 const EXAMPLES = 3;
+const ASKING_SECONDS = 0.6;
 
 const keyed = (selector, key, onclick, content, attributes) =>
   h(
@@ -23,8 +24,19 @@ const keyed = (selector, key, onclick, content, attributes) =>
     h("kbd", { "aria-hidden": "true" }, key),
   );
 
-const proposal = (doc) =>
-  doc.status !== "failed" && (doc.label ?? doc.prediction?.candidates[0]?.label);
+/** For a stranger there is none, or one careless key would send it off under a wild guess. */
+function proposal({ status, label, review, prediction }) {
+  const guess = review === "unlike_examples" ? prediction : prediction?.candidates[0];
+  return status !== "failed" && (label ?? guess?.label);
+}
+
+/** The stored prediction knows nothing of later labels. It serves if a new one is slow to come. */
+async function reconsidered(api, doc) {
+  if (!doc || doc.label || doc.status !== "ready") return doc;
+  const asked = api.get(`${documentPath(doc.id)}/classification`).catch(() => null);
+  const prediction = await Promise.race([asked, pause(ASKING_SECONDS)]);
+  return prediction ? { ...doc, prediction } : doc;
+}
 
 function reason(view, doc) {
   if (!doc.review) return callout("good", "This one is settled. You can still change its label.");
@@ -34,6 +46,9 @@ function reason(view, doc) {
       h("strong", "Failed. "),
       "Open it to retry or delete it, or dismiss it.",
     );
+  }
+  if (doc.prediction?.label && ["unsure", "unlike_examples"].includes(doc.review)) {
+    return callout("good", h("strong", "Recognised. "), "Later examples show what it is.");
   }
   const [title, explanation] = REVIEW_REASONS[doc.review];
   const adding =
@@ -93,8 +108,9 @@ export async function review(view) {
       cursor = more.next_cursor;
     }
     at = Math.min(Math.max(at + step, 0), queue.length);
+    const doc = await reconsidered(api, queue[at]);
     if (signal.aborted) return;
-    draw();
+    draw(doc);
     document.querySelector("main").focus({ preventScroll: true });
     scrollTo(0, 0);
   }
@@ -118,8 +134,7 @@ export async function review(view) {
   const skip = () => step(() => move(1));
   const back = () => step(() => move(-1));
 
-  function draw() {
-    const doc = queue[at];
+  function draw(doc) {
     shortcuts.abort();
     shortcuts = new AbortController();
     const listen = (keys) =>
@@ -134,8 +149,8 @@ export async function review(view) {
     const picker = labelPicker([...labels], { name: "Another or a new label", choose: label });
     const candidates = doc.prediction?.candidates.slice(0, CANDIDATES) ?? [];
     const neighbours = doc.prediction?.neighbours.slice(0, EXAMPLES) ?? [];
-    const accept = () => proposal(doc) && label(proposal(doc));
     const type = () => picker.input.focus();
+    const accept = () => (proposal(doc) ? label(proposal(doc)) : type());
     listen({
       ...viewer.keys,
       a: accept,
@@ -179,6 +194,7 @@ export async function review(view) {
     );
   }
 
-  draw();
+  const opening = await reconsidered(api, queue[at]);
+  if (!signal.aborted) draw(opening);
   return [heading("Review", lead, left > 0 && sortAgainButton(view)), place];
 }

@@ -102,8 +102,10 @@ function caveats(view, { pending, hardly_read, read_text }) {
       ". ",
     ],
     pending > 0 && `${count(pending, "document")} cannot be searched yet. `,
-    hardly_read > 0 &&
-      `${count(hardly_read, "page")} could hardly be read, so a word may be missed there.`,
+    hardly_read > 0 && [
+      h("a", { href: view.href("browse", { show: "hardly-read" }) }, count(hardly_read, "page")),
+      " could hardly be read, so a word may be missed there.",
+    ],
   ].filter(Boolean);
   return notes.length > 0 && callout("info", notes);
 }

@@ -3,7 +3,7 @@ import { call } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { dialog, form, notify } from "../parts/feedback.js";
-import { field, figures, heading, panel, select } from "../parts/layout.js";
+import { field, figures, heading, panel, percentInput, select } from "../parts/layout.js";
 
 function confirmDeletion({ api, name, collection }) {
   const typed = h("input", { required: true, autocomplete: "off" });
@@ -28,14 +28,7 @@ function confirmDeletion({ api, name, collection }) {
 export async function settings(view) {
   const { api, collection, signal } = view;
   const { lexicons } = await call("GET", "lexicons", { signal });
-  const sure = h("input", {
-    type: "number",
-    required: true,
-    min: 0,
-    max: 100,
-    step: "any",
-    value: Number((100 * collection.min_confidence).toFixed(6)),
-  });
+  const sure = percentInput(collection.min_confidence, { required: true });
   const read = h("input", { type: "checkbox", checked: collection.read_text });
   const lexicon = select(
     [["", "None"], ...lexicons.map(({ name, size }) => [name, `${name} (${count(size, "word")})`])],
@@ -86,7 +79,7 @@ export async function settings(view) {
           field(
             "Read the text",
             read,
-            "Needed for searching words, and for telling apart senders " + "who use one template.",
+            "Needed for searching words, and for telling apart senders who use one template.",
           ),
           field("Lexicon", lexicon, "Words that you expect. Add lists with PUT /v1/lexicons/NAME."),
           field(
