@@ -57,7 +57,7 @@ def print_neighbours(answer: Json) -> None:
     )
 
 
-def print_hits(answer: Json) -> None:
+def print_hits(answer: Json, console_url: str) -> None:
     rows: dict[tuple[str, int, str], tuple[str, str, str, Text]] = {}
     for hit in answer["hits"]:  # several on one line share a row
         row = percent(hit["score"]), hit["filename"], str(hit["page"]), Text(printable(hit["line"]))
@@ -74,7 +74,10 @@ def print_hits(answer: Json) -> None:
     if answer["pending"]:
         note(f"{count(answer['pending'], 'document')} cannot be searched yet.")
     if answer["hardly_read"]:
-        note(f"{count(answer['hardly_read'], 'page')} could hardly be read, and may hide hits.")
+        note(
+            f"{count(answer['hardly_read'], 'page')} could hardly be read, and may hide hits: "
+            f"{console_url}/browse?show=hardly-read"
+        )
 
 
 def print_evaluation(answer: Json) -> None:

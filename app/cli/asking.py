@@ -136,7 +136,10 @@ def search(
             params["cursor"] = answer["next_cursor"]
             if len(hits) >= limit or not params["cursor"]:
                 break
-    (terminal.print_json if as_json else answers.print_hits)(answer | {"hits": hits})
+    if as_json:
+        terminal.print_json(answer | {"hits": hits})
+    else:
+        answers.print_hits(answer | {"hits": hits}, client.console_url)
 
 
 def evaluate(

@@ -51,7 +51,7 @@ class Client:
         if address.scheme not in ("http", "https") or not address.host:
             raise errors.BadInput("--url takes an address such as http://127.0.0.1:8000.")
         self.url = str(address.copy_with(userinfo=b"", query=None, fragment=None)).rstrip("/")
-        self.review_url = f"{self.url}/#/c/{collection}/review"
+        self.console_url = f"{self.url}/#/c/{collection}"
         self._http = httpx.Client(
             # Loading the certificate authorities is slow, and plain HTTP needs none.
             verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),

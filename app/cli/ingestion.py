@@ -50,7 +50,7 @@ def ingest_once(client: Client, uploader: Uploader, items: Sequence[Item], as_js
         if as_json:
             report.print_json(client.collection, time.monotonic() - started)
         elif len(report):
-            report.print(client.review_url, time.monotonic() - started)
+            report.print(client.console_url, time.monotonic() - started)
         if (left := len(items) - len(report)) and (interrupted or uploader.sent):
             note(f"Stopped with {count(left, 'file')} to go. Run the same command to resume.")
     return _INTERRUPTED if interrupted else int(bool(report.failures))

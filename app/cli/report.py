@@ -75,7 +75,7 @@ class Report:
             | {"files": self._in_order()}
         )
 
-    def print(self, review_url: str, seconds: float) -> None:
+    def print(self, console_url: str, seconds: float) -> None:
         labels = sorted({label for label, _ in self._classes})
         if 0 < len(labels) <= _CLASSES_SHOWN:
             rows = (
@@ -90,7 +90,7 @@ class Report:
         ]
         say(f"{count(len(self), 'file')} in {seconds:.1f} s: {', '.join(parts) or 'none done'}.")
         if self._in_review:
-            say(f"{count(self._in_review, 'document')} to review at {review_url}")
+            say(f"{count(self._in_review, 'document')} to review at {console_url}/review")
         if kept := [entry["file"] for entry in self._in_order() if entry["kept_edits"]]:
             note(
                 f"Kept the corrected label or metadata of {count(len(kept), 'file')}, such as "
