@@ -38,7 +38,7 @@ def face_pairs(chosen):
         index = int(np.where(own, gallery.similarity(likeness), -1).argmax())
         face = cascade.faces.of(index)
         recall = face.wording.recall(likeness.page.wording)
-        yield label is not None, not face.kin, np.where(own, likeness.arranged, -1).max(), *recall
+        yield label is not None, face.lone, -likeness.distances.min(where=own, initial=1), *recall
 
 
 def logistic(sets, columns):
@@ -101,7 +101,8 @@ def fit(data):
     invoices = class_sets.ClassSet(dict([*invoices.classes.items()][:-1]), invoices.strangers[:-3])
     pairs = [np.array(list(face_pairs(chosen))) for chosen in (receipts, forms, invoices)]
     # Layout vouches for a face only on forms: other shops' receipts and invoices can look alike.
-    print("LAYOUT_MATCH =", logistic(pairs[1:2], [2]))
+    intercept, slope = logistic(pairs[1:2], [2])
+    print("LAYOUT_MATCH =", (intercept, -slope))
     for constant, lone in ("TEXT_MATCH", False), ("LONE_TEXT_MATCH", True):
         print(constant, "=", logistic([found[found[:, 1] == lone] for found in pairs], [3, 4, 5]))
     by_layout, with_text, decay = sharpness([(receipts, (1, 3)), (genres, (1, 3, 10))])

@@ -7,8 +7,7 @@ from pydantic import Field
 from app.handlers import OneTurnRoute
 from app.paging import Paging
 from app.parameters import COLLECTION, Front, Named
-from pagehound.classification.classifier import Classifier
-from pagehound.classification.evaluation import ClassFigures, Confusion, evaluate
+from pagehound.classification.evaluation import ClassFigures, Confusion
 from pagehound.service.views import View
 from pagehound.store.documents import Documents, Flag, label_code
 
@@ -76,12 +75,9 @@ def list_labels(collection: Named, front: Front, paging: Paging) -> LabelList:
 @router.get(COLLECTION + "/evaluation")
 def get_evaluation(collection: Named, front: Front) -> Evaluation:
     """The accuracy and review rate to expect, cross-validated on the collection's examples."""
-    classifier = front.caches.of(collection).teacher.classifier(collection) or Classifier()
-    result, documents = (
-        evaluate(classifier, collection.record.min_confidence),
-        Documents(collection),
-    )
-    records = documents.find(int(suspect.document) for suspect in result.suspects)
+    result = front.caches.of(collection).teacher.evaluation(collection)
+    documents = Documents(collection)
+    records = documents.find(suspect.document for suspect in result.suspects)
     suspects = [
         Suspect(
             document_id=documents.id(suspect.document),
@@ -93,5 +89,4 @@ def get_evaluation(collection: Named, front: Front) -> Evaluation:
         for suspect in result.suspects
         if suspect.document in records
     ]
-    figures = {name: getattr(result, name) for name in Evaluation.model_fields}
-    return Evaluation(**figures | {"suspects": suspects})
+    return Evaluation(**vars(result) | {"suspects": suspects})

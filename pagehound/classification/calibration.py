@@ -1,21 +1,22 @@
-"""Every fitted constant. `python -m benchmarks.classes_fit DATA` prints them."""
+"""Scores as probabilities. `python -m benchmarks.classes_fit DATA` fits the public constants."""
 
 import numpy as np
 from scipy.special import expit
 
 from pagehound.classification.wording import Recall
 
-LAYOUT_MATCH = (-25.2, 31.6)
-"""Logistic regression on the cosine of two arrangements: intercept, slope."""
-TEXT_MATCH = (-28.9, 14.9, 10.5, 10.4)
+LAYOUT_MATCH = (6.6, -25.3)
+"""Logistic regression on the distance between two arrangements: intercept, slope."""
+TEXT_MATCH = (-23.6, 14.1, 4.7, 12.0)
 """Logistic regression on the recall of shared wording: intercept, head, whole, numbers."""
-LONE_TEXT_MATCH = (-19.4, 24.7, 3.8, 0.0)
+LONE_TEXT_MATCH = (-20.3, 27.0, 3.7, 0.0)
 """The same for a single example, which cannot show what part of its wording is fixed."""
-SHARPNESS = {False: 4.65, True: 16.3}
+SHARPNESS = {False: 4.55, True: 16.2}
 """What multiplies ridge scores into logits, without and with text, for two lone examples."""
-SHARPNESS_DECAY = 0.19
+SHARPNESS_DECAY = 0.18
 """Scores grow with the examples a class, so sharpness falls as this power of their number."""
 
+_MEMBERSHIP = (-3.0, 6.0)  # intercept, and slope on typicality
 # Another name rules a face out, however much else agrees.
 _NAME_CHANGED_KEPT = 0.55, 0.85
 
@@ -29,9 +30,17 @@ def crowding(classes: int) -> float:
     return float(np.sqrt(np.log2(max(classes, 2))))
 
 
-def layout_match(cosine: float) -> float:
-    """The probability that two pages with so alike an arrangement show the same face."""
-    return float(expit(np.dot(LAYOUT_MATCH, (1, cosine))))
+def layout_match(distance: float) -> float:
+    """The probability that two pages whose arrangements lie so far apart show the same face."""
+    return float(expit(np.dot(LAYOUT_MATCH, (1, distance))))
+
+
+def membership(typicality: float, varied_classes: int) -> float:
+    """The probability that a page belongs to a class whose documents all differ, and not to none.
+
+    The more such classes are taught, the less is left for strangers to be.
+    """
+    return float(expit(np.dot(_MEMBERSHIP, (1, typicality)) + np.log(max(varied_classes, 1))))
 
 
 def text_match(recall: Recall, *, lone: bool) -> float:

@@ -1,7 +1,6 @@
 """The decision: layout alone where that is safe, else layout and text together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,22 +15,18 @@ from pagehound.classification.verdict import Verdict
 
 _WHOLE = 600  # pages; up to here one regression serves every document
 _NEIGHBOURHOOD = 256  # pages; beyond that, each document gets its own on this many
+_AROUND_FACE = 64  # pages that suffice if it surely shows a known face, as only rivals matter then
 _LISTED = 10  # candidates, and nearest examples
 _CHECKED = 3  # classes whose faces a page is held against
-MATCH_ODDS = 30.0
-"""How much likelier a class becomes if the page shows one of its faces."""
+_MATCH_ODDS = 30.0  # by which a class becomes likelier if the page shows one of its faces
 _STRANGER_ODDS = 0.08  # of a document of no class, before looking at it
-_OUTLYING = 0.8  # times the likeness of the loneliest examples to their nearest
+_SURE_ERRORS = 0.1  # of all errors: those that no score warns of, such as a misfiled document
 _REPEAT = 0.999  # the similarity of a page to itself, allowing for rounding
-_CERTAIN = 0.999
+_UNLIKELY, _SURE, _CERTAIN = 0.05, 0.98, 0.999
 
 
-@dataclass(frozen=True, slots=True)
-class _Regression:
-    among: NDArray[np.intp]
-    ridge: Ridge
-    floor: float
-    """A page with no kernel value above this is unlike every example."""
+_Regression = tuple[NDArray[np.intp], Ridge]
+"""The examples that it was fitted on, and the fit."""
 
 
 class Cascade:
@@ -55,13 +50,15 @@ class Cascade:
             confidences, stranger = confidences * (1 - _CERTAIN), False
             confidences[repeated] += _CERTAIN
         settled = text or not gallery.read.any()
-        return self._verdict(likenesses[0], confidences, settled, stranger, text)
+        return self._verdict(
+            likenesses[0], confidences, settled=settled, stranger=stranger, used_text=text
+        )
 
     def _by_layout(self, likeness: Likeness, index: int) -> NDArray[np.float64]:
         """What little doubt there is goes to the other classes, by their own match."""
-        cosines = np.zeros(len(self.gallery.labels))
-        np.maximum.at(cosines, self.gallery.classes, likeness.arranged)
-        odds = np.exp(calibration.LAYOUT_MATCH[1] * (cosines - 1))
+        distances = np.ones(len(self.gallery.labels))
+        np.minimum.at(distances, self.gallery.classes, likeness.distances)
+        odds = np.exp(calibration.LAYOUT_MATCH[1] * distances)
         confidences = (1 - _CERTAIN) * odds / odds.sum()
         confidences[self.gallery.classes[index]] = _CERTAIN
         return np.asarray(confidences)
@@ -72,33 +69,45 @@ class Cascade:
         The regression says which class, if any. Faces say whether any: either the first page
         shows a known face, or its class is one whose documents all differ.
         """
-        gallery = self.gallery
-        similarity = gallery.similarity(pages[0])
+        gallery, first = self.gallery, pages[0]
+        similarity = gallery.similarity(first)
         kernels = np.array([gallery.kernel(page, text=text) for page in pages])
-        regression = self._regression(kernels.max(axis=0), text)
-        shares = np.zeros(len(gallery.labels))
-        ridge, kernels = regression.ridge, kernels[:, regression.among]
-        shares[ridge.classes] = ridge.probabilities(kernels)
-
-        matches = np.zeros(len(shares))
         # A class with one example among many can score low and still own the nearest page.
-        for number in {*np.argsort(-shares)[:_CHECKED], gallery.classes[similarity.argmax()]}:
-            nearest = np.where(gallery.classes == number, similarity, -1).argmax()
-            matches[number] = self.faces.match(pages[0], int(nearest))
-        shares *= 1 + MATCH_ODDS * matches
+        matches, nearest = np.zeros(len(gallery.labels)), int(similarity.argmax())
+        matches[gallery.classes[nearest]] = self.faces.match(first, nearest)
+        size = _AROUND_FACE if matches.max() > _SURE else _NEIGHBOURHOOD
+        among, ridge = self._regression(kernels.max(axis=0), size, text)
+        kernels = kernels[:, among]
+
+        shares = np.zeros(len(matches))
+        shares[ridge.classes] = ridge.probabilities(kernels)
+        for number in set(np.argsort(-shares)[:_CHECKED]) - {gallery.classes[nearest]}:
+            own = np.where(gallery.classes == number, similarity, -1)
+            matches[number] = self.faces.match(first, int(own.argmax()))
+        shares *= 1 + _MATCH_ODDS * matches
         if len(rivals := np.flatnonzero((matches > 0.5) & (shares > 0))) > 1:
             shares[rivals] = shares[rivals].sum() * ridge.between(kernels, rivals)
         shares /= shares.sum()
 
         best = int(shares.argmax())
-        outlying = kernels[0].max() < regression.floor
-        variety = 0.0 if outlying else self.faces.variety(best, text=pages[0].text is not None)
-        new_face = variety / (variety + _STRANGER_ODDS * (1 - variety))
         match = matches[best]
-        stranger = bool(match < 0.5 and variety < 0.5)
-        return shares * min(max(match, new_face, 0.05), _CERTAIN), stranger
+        if first.text is None:
+            match = min(match, self.faces.trust_unread(first, best))
+        new_face = 0.0 if match > _SURE else self._new_face(ridge, kernels[0], best)
+        belongs = np.clip(max(match, new_face), _UNLIKELY, _CERTAIN)
+        return shares * belongs, bool(
+            match < 0.5 and (new_face < 0.5 or self.faces.variety(best) < 0.5)
+        )
 
-    def _regression(self, nearness: NDArray[np.floating], text: bool) -> _Regression:
+    def _new_face(self, ridge: Ridge, kernel: NDArray[np.floating], of_class: int) -> float:
+        """The probability that a page with no known face is of this class, rather than of none."""
+        variety = self.faces.variety(of_class)
+        likely = variety / (variety + _STRANGER_ODDS * (1 - variety))
+        if (typicality := ridge.typicality(kernel, of_class)) is not None:
+            likely *= calibration.membership(typicality, self.faces.varied_classes)
+        return likely * (1 - _SURE_ERRORS * ridge.error_rate)
+
+    def _regression(self, nearness: NDArray[np.floating], size: int, text: bool) -> _Regression:
         if len(self.gallery) <= _WHOLE:
             if text not in self._whole:
                 self._whole[text] = self._fit(np.arange(len(self.gallery)), text)
@@ -106,17 +115,15 @@ class Cascade:
         # Half are the nearest of all. Classes take turns at the rest, so a large one hides none.
         ranked = np.argsort(-nearness, kind="stable")
         turn = rank_in_group(self.gallery.classes[ranked])
-        turn[: _NEIGHBOURHOOD // 2] = -1
-        return self._fit(ranked[np.argsort(turn, kind="stable")[:_NEIGHBOURHOOD]], text)
+        turn[: size // 2] = -1
+        return self._fit(ranked[np.argsort(turn, kind="stable")[:size]], text)
 
     def _fit(self, among: NDArray[np.intp], text: bool) -> _Regression:
         gallery = self.gallery
         gram, documents = gallery.gram(among, text=text), gallery.documents[among]
         classes, positions = gallery.classes[among], gallery.positions[among]
         prior = calibration.sharpness(len(set(documents)), len(set(classes)), text=text)
-        ridge = Ridge(gram, classes, documents, positions, prior)
-        nearest = np.where(documents[:, None] != documents, gram, 0).max(axis=1)
-        return _Regression(among, ridge, _OUTLYING * float(np.quantile(nearest, 0.02)))
+        return among, Ridge(gram, classes, documents, positions, prior)
 
     def _repeated(self, pages: list[Likeness]) -> int | None:
         """The class of the example that this very document is, whatever others like it say."""
@@ -132,6 +139,7 @@ class Cascade:
         self,
         first: Likeness,
         confidences: NDArray[np.float64],
+        *,
         settled: bool,
         stranger: bool = False,
         used_text: bool = False,
@@ -147,5 +155,5 @@ class Cascade:
             used_text=used_text,
             nearest=[(gallery.exemplars[at].row, float(distances[at])) for at in nearest],
             # The turn that brings the page onto the example undoes the one by which it lies.
-            rotation=-90 * int(first.cosines[:, nearest[0]].argmax()) % 360,
+            rotation=-90 * int(first.turns[nearest[0]]) % 360,
         )

@@ -47,7 +47,7 @@ class Suspect:
     confidence: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Evaluation:
     """Shares run from 0 to 1, and are None when there was nothing to measure them on."""
 
@@ -80,6 +80,8 @@ class _Trial:
     confidence: float
     labelled: bool
     by_layout: bool
+    has_support: bool
+    """One of the two nearest examples has its label. If the other has not, suspect that one."""
 
     @property
     def right(self) -> bool:
@@ -131,7 +133,7 @@ def evaluate(classifier: Classifier, min_confidence: float) -> Evaluation:
         suspects=[
             Suspect(trial.document, trial.label, trial.predicted, trial.confidence)
             for trial in sorted(trials, key=lambda trial: -trial.confidence)
-            if not trial.right and trial.confidence >= _SUSPECT
+            if not (trial.right or trial.has_support) and trial.confidence >= _SUSPECT
         ],
         note=_note(len(fair), distinct),
     )
@@ -141,6 +143,7 @@ def _cross_validate(documents: list[list[Exemplar]], min_confidence: float) -> I
     if len(documents) < 2:
         return
     classes = np.unique([pages[0].label for pages in documents], return_inverse=True)[1]
+    labels = {page.row: page.label for pages in documents for page in pages}
     ranks = rank_in_group(classes)
     # Classes that can be tested take turns, and those with one example come last.
     lone = np.bincount(classes)[classes] == 1
@@ -163,6 +166,7 @@ def _cross_validate(documents: list[list[Exemplar]], min_confidence: float) -> I
                 0.0 if verdict.stranger else confidence,
                 labelled=verdict.label(min_confidence) is not None,
                 by_layout=not verdict.used_text,
+                has_support=any(labels[row] == pages[0].label for row, _ in verdict.nearest[:2]),
             )
 
 

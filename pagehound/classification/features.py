@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pagehound.classification.evidence import PageEvidence
 from pagehound.classification.ngrams import Terms
 from pagehound.classification.wording import Wording
-from pagehound.layout.run_lengths import GRIDS, SHAPE
+from pagehound.layout.run_lengths import GRIDS, SHAPE, SHORTEST_RUNS
 
 _HEAD, _FOOT = 3000, 600  # characters kept of a longer text
 
@@ -42,18 +42,20 @@ def texture(descriptors: NDArray[np.floating]) -> NDArray[np.float32]:
     return _unit(np.sqrt(descriptors, dtype=np.float32))
 
 
-def arrangement(descriptors: NDArray[np.floating]) -> NDArray[np.float32]:
-    """Unit vectors of how each region differs from the mean of its grid.
+def arrangement(descriptors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Unit vectors of how each region of the finest grid differs from their mean.
 
-    Stroke width, blur and specks change every region alike and so drop out. What is left is
-    where things stand, which two scans of one form share and two forms do not.
+    Runs count by their length, so a region is described by the share of its area that lies in
+    each kind of run. Stroke width, blur and specks then change little, and every region alike.
+    What is left is where things stand, which two scans of one form share and two forms do not.
     """
-    regions = descriptors.astype(np.float32).reshape(len(descriptors), SHAPE[0], -1)
-    for cells in np.split(regions, np.cumsum(np.square(GRIDS))[:-1], axis=1):
-        cells -= cells.mean(axis=1, keepdims=True)
-    return _unit(regions.reshape(descriptors.shape))
+    finest = descriptors.reshape(len(descriptors), *SHAPE)[:, -(GRIDS[-1] ** 2) :]
+    areas = finest * np.sqrt(SHORTEST_RUNS, dtype=np.float32)
+    regions = _unit(areas.reshape(*finest.shape[:2], -1))
+    regions -= regions.mean(axis=1, keepdims=True)
+    return _unit(regions.reshape(len(regions), -1))
 
 
 def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
-    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-9
+    vectors /= np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-9
     return vectors

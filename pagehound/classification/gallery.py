@@ -1,7 +1,7 @@
 """The example pages that count, and how alike a page is to each of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,12 +11,9 @@ from pagehound.classification.features import Features, arrangement, texture
 from pagehound.classification.ngrams import TextSpace
 from pagehound.layout.descriptor import turns
 
-LAYOUT_SHARE = 0.12
-"""Of the kernel between two pages that were both read."""
-ARRANGEMENT_SHARE = 0.25
-"""Of the layout kernel. The rest is texture."""
+LAYOUT_SHARE = 0.12  # of the kernel between two pages that were both read
+ARRANGEMENT_SHARE = 0.25  # of the layout kernel, whose rest is texture
 TEXTURE_WIDTH = 0.12
-ARRANGEMENT_WIDTH = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +30,14 @@ class Likeness:
     """One page against each example."""
 
     page: Features
-    cosines: NDArray[np.float32]
-    """Of their arrangements, for each quarter turn of the page: (4, examples)."""
+    distances: NDArray[np.float32]
+    """1 - cosine of their arrangements, with the page turned to suit each example."""
+    turns: NDArray[np.intp]
+    """By how many quarters it was turned."""
     layout: NDArray[np.float32]
     """The layout kernel, with the page turned to suit its nearest example."""
     text: NDArray[np.float32] | None = None
     """Cosines of their n-grams."""
-
-    @property
-    def arranged(self) -> NDArray[np.float32]:
-        return np.asarray(self.cosines.max(axis=0))
 
 
 class Gallery:
@@ -69,22 +64,23 @@ class Gallery:
         turned = turns(page.descriptor)
         cosines = (self._arrangements @ arrangement(turned).T).T
         kernels = _layout_kernel((self._textures @ texture(turned).T).T, cosines)
-        return Likeness(page, cosines, kernels[kernels.max(axis=1).argmax()])
+        layout = kernels[kernels.max(axis=1).argmax()]
+        return Likeness(page, 1 - cosines.max(axis=0), cosines.argmax(axis=0), layout)
 
     def with_text(self, likeness: Likeness) -> Likeness:
         """The same comparison, with text if both sides have it."""
         if likeness.page.text is None or not self.read.any():
             return likeness
-        text = self.texts.cosines(likeness.page.terms)
-        return Likeness(likeness.page, likeness.cosines, likeness.layout, text)
+        return replace(likeness, text=self.texts.cosines(likeness.page.terms))
 
-    def arranged(self, index: int, among: NDArray[np.intp]) -> NDArray[np.float32]:
-        """Cosines of one example's arrangement with those of others, whichever way they lie."""
-        return np.asarray((self._arrangements[among] @ turns(self._arrangements[index]).T).max(1))
+    def distances(self, index: int, among: NDArray[np.intp]) -> NDArray[np.float32]:
+        """From one example to others, as in `Likeness`."""
+        turned = arrangement(turns(self.exemplars[index].features.descriptor))
+        return np.asarray(1 - (self._arrangements[among] @ turned.T).max(axis=1))
 
     def similarity(self, likeness: Likeness) -> NDArray[np.float32]:
         """From 0 to 1 for each example, on whatever evidence both pages have."""
-        layout = (likeness.layout + likeness.arranged.clip(0)) / 2
+        layout = (likeness.layout + (1 - likeness.distances).clip(0)) / 2
         if likeness.text is None:
             return np.asarray(layout)
         both = LAYOUT_SHARE * layout + (1 - LAYOUT_SHARE) * likeness.text
@@ -114,7 +110,7 @@ def _layout_kernel(
 ) -> NDArray[np.float32]:
     """Two Gaussian kernels, from the cosines of unit vectors."""
     by_texture = np.exp((textures - 1) / TEXTURE_WIDTH)
-    by_arrangement = np.exp((arrangements - 1) / ARRANGEMENT_WIDTH)
+    by_arrangement = np.exp(arrangements - 1)
     return np.asarray(by_texture + ARRANGEMENT_SHARE * (by_arrangement - by_texture))
 
 

@@ -55,10 +55,10 @@ class TextSpace:
         values = np.concatenate([self._unit(page) for page in pages])
         self._vectors = csr_array((values, columns, starts), shape=(len(pages), 1 << _BITS))
 
-    def cosines(self, page: Terms, among: NDArray[np.intp] | None = None) -> NDArray[np.float32]:
+    def cosines(self, page: Terms) -> NDArray[np.float32]:
         query = np.zeros(1 << _BITS, np.float32)
         query[page.columns] = self._unit(page)
-        return np.asarray((self._vectors if among is None else self._vectors[among]) @ query)
+        return np.asarray(self._vectors @ query)
 
     def gram(self, among: NDArray[np.intp]) -> NDArray[np.float32]:
         """Every pair's cosine. Common n-grams go through BLAS, which is ten times as fast."""

@@ -9,6 +9,7 @@ RIDGE = 0.03
 _PAGES, _RIVAL_PAGES = np.array([1, 0.5]), np.array([0.4, 1])
 _FACTORS = np.exp(np.linspace(-4, 1, 34))  # by which examples may scale the prior sharpness
 _MISLABELLED = 0.05  # of examples; without this allowance a few would blunt every answer
+_LEAST_SCORE = 0.05
 _SPREAD, _RIVAL_SPREAD = 0.3, 1.5  # of the logarithm of that factor, before seeing examples
 
 
@@ -33,9 +34,13 @@ class Ridge:
         truth = columns[firsts]
         sizes = np.bincount(truth)[truth]
         self._held_out, self._truth, sizes = scores[sizes > 1], truth[sizes > 1], sizes[sizes > 1]
+        self._first_scores = self._held_out[np.arange(len(sizes)), 0, self._truth]
         # Leaving a document out weakens its own class and no other, which a new one does not.
         handicap = np.sqrt(sizes / (sizes - 1))[:, None]
         self._held_out[np.arange(len(sizes)), :, self._truth] *= handicap
+        wrong = (_PAGES @ self._held_out).argmax(axis=1) != self._truth
+        self.error_rate = float(wrong.sum() / max(len(wrong), 1))
+        """Of the examples, each judged by the others."""
         self._has_later_pages = bool(positions.any())
         self._choices = prior_sharpness * _FACTORS
         posterior = self._posterior(_PAGES @ self._held_out, self._truth, _SPREAD)
@@ -57,6 +62,15 @@ class Ridge:
     def probabilities(self, kernels: NDArray[np.floating]) -> NDArray[np.float64]:
         """Of each of `classes`, for one document that is known to be of one of them."""
         return np.asarray(softmax(self._sharpness * _PAGES @ self._first_and_later(kernels)))
+
+    def typicality(self, kernel: NDArray[np.floating], of_class: int) -> float | None:
+        """A first page's score for a class, over what its examples score when they are left out."""
+        if not len(self._truth):
+            return None
+        column = np.searchsorted(self.classes, of_class)
+        usual = self._first_scores[self._truth == column]
+        typical = np.median(usual if len(usual) else self._first_scores)
+        return float(self.scores(kernel)[column] / max(typical, _LEAST_SCORE))
 
     def between(
         self, kernels: NDArray[np.floating], rivals: NDArray[np.intp]

@@ -16,10 +16,15 @@ from pagehound.classification.cascade import Cascade
 from pagehound.classification.classifier import Classifier
 from pagehound.classification.evidence import PageEvidence
 from pagehound.classification.features import Features
+from pagehound.classification.gallery import Exemplar
 from pagehound.classification.page_numbers import PageNumber, page_number
 
 _TRIED = 3  # examples whose face a page is held against
 _VOTERS = 5
+_SURE = 0.9
+_ANOTHER_COPY = 0.7  # overlap of wording
+_ENDS, _SHORTEST_TITLE = 200, 7  # characters
+_WORD = re.compile(r"[^\W_]+")
 _CONTINUED = re.compile(r"\b(?:continued|cont'd|fortsetzung|übertrag|brought forward)\b", re.I)
 _MID_SENTENCE = re.compile(r"[a-zà-ÿ]+,? \S+ \S+ \S+")
 
@@ -28,8 +33,10 @@ _MID_SENTENCE = re.compile(r"[a-zà-ÿ]+,? \S+ \S+ \S+")
 class _Sheet:
     features: Features
     number: PageNumber | None
-    position: int | None = None
-    """That of the example whose face it shows, if any does."""
+    example: Exemplar | None = None
+    """The one whose face it shows, if any."""
+    loose: bool = False
+    """It was not read, and its layout only resembles that example's."""
     length: int | None = None
     """Pages in the longest example of that class, if examples show whole documents."""
     like_later_pages: bool = False
@@ -61,24 +68,38 @@ def _opens(sheet: _Sheet, first: _Sheet, last: _Sheet, count: int, is_back: bool
     """Whether `sheet` opens a document, after one of `count` pages from `first` to `last`."""
     if sheet.number:
         return sheet.number.number == 1
-    if sheet.position is not None:
-        return sheet.position == 0
+    # The pages of one form resemble each other, so a loose match within its class says little.
+    own_class = first.example and first.example.label
+    if sheet.example and not (sheet.loose and sheet.example.label == own_class):
+        return sheet.example.position == 0
     if last.number and last.number.total:
         return last.number.number == last.number.total
     if is_back:
         return False
-    wording = sheet.features.wording
     top = (sheet.features.text or "").splitlines()[:4]
     if top and (_MID_SENTENCE.match(top[0]) or any(map(_CONTINUED.search, top))):
         return False
-    if wording.has_letterhead or (first.length is not None and count >= first.length):
+    if sheet.features.wording.has_letterhead or (first.length and count >= first.length):
         return True
-    if sheet.like_later_pages or first.length is not None:
+    if sheet.like_later_pages or first.length:
         return False
     if sheet.features.text is None:
         # Unread, and with only first pages to go by, a second page looks like any stranger.
-        return first.position is None
-    return not wording.repeats_title_of(first.features.wording)
+        return first.example is None
+    return not _has_running_title(sheet.features, first.features)
+
+
+def _has_running_title(page: Features, first: Features) -> bool:
+    """Whether the page's first line is taken from the head or foot of the document's first page."""
+    if page.wording.overlap(first.wording) > _ANOTHER_COPY:
+        return False
+    title = _WORD.findall((page.text or "").casefold().partition("\n")[0])
+    text = (first.text or "").casefold()
+    ends = set(_WORD.findall(f"{text[:_ENDS]} {text[-_ENDS:]}"))
+    missing = [word for word in title if word not in ends]
+    # A word may be misread, but a number or a letter is what tells sister forms apart.
+    misread = all(word.isalpha() and len(word) > 2 for word in missing)
+    return len("".join(title)) >= _SHORTEST_TITLE and misread and len(missing) <= len(title) / 3
 
 
 def _recognise(cascade: Cascade | None, page: Features) -> _Sheet:
@@ -97,7 +118,6 @@ def _recognise(cascade: Cascade | None, page: Features) -> _Sheet:
     if example.position == 0 and number and number.number > 1:
         # Someone taught this very page as a document of its own.
         number = None if number == page_number(example.features.text) else number
+    loose = page.text is None and faces.match(likeness, index) < _SURE
     own = gallery.positions[gallery.classes == gallery.classes[index]]
-    return _Sheet(
-        page, number, example.position, own.max() + 1 if gallery.positions.any() else None
-    )
+    return _Sheet(page, number, example, loose, own.max() + 1 if gallery.positions.any() else None)

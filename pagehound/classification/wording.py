@@ -1,7 +1,7 @@
 """The words that every copy of a page shares, and how many of them another page has."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ _LEAST = 30  # n-grams; less text than this identifies nothing
 _FORM_TEXT = 700  # n-grams; an invoice template prints fewer
 _FORM_SHARE = 0.6
 _NAME = 4  # letters that must differ, beyond misreadings, for a line to count as another
-_MISREAD = 0.08  # of a line's letters
+_MISREAD = 0.08  # of a line's letters, even on a clean page
+_CHANCE = 0.5  # how well the best stretch of an unrelated text matches a line
 _DIGITS = re.compile(r"\d+")
 _LONG_NUMBER = re.compile(r"\d{8,}")
 # A telephone, tax or account number, but not a ZIP+4 code; or a mail address.
@@ -44,7 +45,7 @@ class Recall(NamedTuple):
 
 
 class Wording:
-    """A page's folded text. `grams` are in reading order, and `lines` gives the line of each."""
+    """A page's folded text. `grams` are sorted, and `lines` gives the line of each."""
 
     def __init__(self, text: str) -> None:
         lines = text.splitlines()
@@ -54,18 +55,19 @@ class Wording:
         owners = np.repeat(np.arange(len(lines), dtype=np.int16), lengths)
         grams = hash_ngrams("".join(folded), _LENGTH)
         within = owners[: len(grams)] == owners[_LENGTH - 1 :]
-        self.grams, self.lines = grams[within], owners[: len(grams)][within]
+        order = np.argsort(grams)
         # These run across line ends, since two readings of a page may break its lines differently.
-        self._sorted = np.sort(grams)
-        self._letters = _DIGITS.sub("", "".join(folded))[: 4 * _HEAD]
+        self._all_grams = grams[order]
+        self.grams, self.lines = self._all_grams[within[order]], owners[order[within[order]]]
+        self._top = "".join(folded)[: 4 * _HEAD]
+        self._top_letters = _DIGITS.sub("", self._top)
 
         self.in_head = starts < _HEAD
         numbers = [_LONG_NUMBER.findall(line) for line in folded]
         self.numbered = np.array([bool(found) for found in numbers], bool)
         self.numbers = frozenset(number for found in numbers for number in found)
         head = np.flatnonzero(self.in_head).tolist()
-        self._first_line = next(filter(None, folded), "")
-        self._ends = "".join(folded[: len(head)]) + "".join(folded)[-_HEAD:]
+        self.head = folded[: len(head)]
         letters = {at: _DIGITS.sub("", folded[at]) for at in head if not _INVOICE.search(lines[at])}
         self.titles = {at: line for at, line in letters.items() if len(line) >= _NAME}
         """The letters of each line of the head, by line."""
@@ -86,27 +88,29 @@ class Wording:
         return bool(self.in_head[self.issuer_lines].any())
 
     def found_in(self, other: "Wording") -> NDArray[np.bool_]:
-        if not len(other._sorted):
+        if not len(other._all_grams):
             return np.zeros(len(self.grams), bool)
-        places = np.searchsorted(other._sorted, self.grams)
-        return np.asarray(other._sorted.take(places, mode="clip") == self.grams)
+        places = np.searchsorted(other._all_grams, self.grams)
+        return np.asarray(other._all_grams.take(places, mode="clip") == self.grams)
 
     def overlap(self, other: "Wording") -> float:
         """The share of both pages' n-grams that the other has."""
         found = np.concatenate([self.found_in(other), other.found_in(self)])
         return float(found.sum() / max(len(found), 1))
 
-    def repeats_title_of(self, first: "Wording") -> bool:
-        """Whether the page has a running title, taken from the head or foot of an earlier page."""
-        title = self._first_line
-        pieces = [title[at : at + _LENGTH] for at in range(len(title) - _LENGTH + 1)]
-        shared = sum(piece in first._ends for piece in pieces)
-        return len(pieces) >= _NAME and shared > len(pieces) / 2
+    def shows(self, lines: Iterable[str]) -> NDArray[np.float64]:
+        """How much of each line is at the top of the page, from 0 to 1."""
+        likeness = [partial_ratio(line, self._top) / 100 for line in lines]
+        return np.interp(likeness, (_CHANCE, 1), (0, 1))
 
-    def lacks(self, titles: Iterable[str]) -> float:
+    def differs(self, titles: Iterable[str]) -> list[float]:
+        """The share of each line's letters that the top of the page does not have."""
+        return [1 - partial_ratio(title, self._top_letters) / 100 for title in titles]
+
+    def lacks(self, titles: Collection[str], misread: float = _MISREAD) -> float:
         """How surely one of these lines is missing from the top of the page, from 0 to 1."""
-        edits = (len(t) * (1 - partial_ratio(t, self._letters) / 100 - _MISREAD) for t in titles)
-        return float(np.clip(max(edits, default=0) / _NAME, 0, 1))
+        edits = np.subtract(self.differs(titles), misread) * [len(title) for title in titles]
+        return float(min(edits.max(initial=0) / _NAME, 1))
 
 
 class FixedWording:
@@ -126,13 +130,17 @@ class FixedWording:
         companies = [at for at in steady if at in example.companies]
         names = companies + steady[: 1 if companies else 3] if kin else (companies or steady)[:1]
         self._names = [example.titles[at] for at in names]
+        self._others = [example.titles[at] for at in steady if at not in names]
+
+    @property
+    def names_issuer(self) -> bool:
+        """Whether the fixed print shows an issuer, whose name another could replace."""
+        return bool((self._steadiness[self._example.issuer_lines] > 0.5).any())
 
     @property
     def is_printed_form(self) -> bool:
-        """Mostly fixed print, with no sign of an issuer whose name another could replace."""
-        has_issuer = (self._steadiness[self._example.issuer_lines] > 0.5).any()
         needed = max(_FORM_TEXT, _FORM_SHARE * len(self._fixed))
-        return bool(self._counts.sum() >= needed and not has_issuer)
+        return bool(self._counts.sum() >= needed and not self.names_issuer)
 
     def has_numbers_of_issuer(self, page: Wording) -> bool:
         """Whether the page has every fixed long number, as another branch of a chain does.
@@ -149,15 +157,20 @@ class FixedWording:
         found = weights * self._by_line(self._fixed & example.found_in(page))
         sought = weights * self._counts
         whole = float(found.sum() / sought.sum())
+        # One n-gram's worth of the whole page stands in where there are no such lines.
+        numbers = (found[example.numbered].sum() + whole) / (sought[example.numbered].sum() + 1)
+        # By edit distance, since one misread letter of a short line costs most of its n-grams.
+        in_head = sought[example.in_head]
+        head = (page.shows(example.head) @ in_head + whole) / (in_head.sum() + 1)
+        return Recall(float(head), whole, float(numbers), 1 - self._name_replaced(page))
 
-        def share(lines: NDArray[np.bool_]) -> float:
-            # One n-gram's worth of the whole page stands in where there are no such lines.
-            return float((found[lines].sum() + whole) / (sought[lines].sum() + 1))
-
-        # A stamp or a fold can hide a line, but puts no new one in its place.
-        new = min(known.lacks(page.titles.values()) for known in (example, *self._kin))
-        replaced = min(page.lacks(self._names), new)
-        return Recall(share(example.in_head), whole, share(example.numbered), 1 - replaced)
+    def _name_replaced(self, page: Wording) -> float:
+        """A stamp or a fold can hide the name, but puts no new line in its place."""
+        # The other lines of the head show how badly the page was read. The name may be worse.
+        misread = max(_MISREAD, 2 * float(np.mean([0, *page.differs(self._others)])))
+        titles = page.titles.values()
+        new = min(known.lacks(titles, misread) for known in (self._example, *self._kin))
+        return min(page.lacks(self._names, misread), new)
 
     def _by_line(self, chosen: NDArray[np.bool_] | slice) -> NDArray[np.intp]:
         return np.bincount(self._example.lines[chosen], minlength=len(self._example.in_head))

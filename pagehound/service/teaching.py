@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pagehound.classification.classifier import PAGES_CONSULTED, Classifier
+from pagehound.classification.evaluation import Evaluation, evaluate
 from pagehound.classification.evidence import PageEvidence
 from pagehound.classification.examples import Examples
 from pagehound.classification.verdict import Verdict
@@ -36,6 +37,7 @@ class Teacher:
         self._classifier = Classifier()
         self._has_examples = False
         self._lessons = self._rereadings = 0
+        self._evaluated: tuple[tuple[int, int, float], Evaluation] | None = None
         self._lock = threading.Lock()
 
     def classifier(self, collection: Collection) -> Classifier | None:
@@ -50,6 +52,16 @@ class Teacher:
                 self._has_examples = len(examples.rows) > 0
                 self._lessons, self._rereadings = lessons, rereadings
             return self._classifier if self._has_examples else None
+
+    def evaluation(self, collection: Collection) -> Evaluation:
+        """Kept until the examples or `min_confidence` change."""
+        threshold = collection.record.min_confidence
+        lessons, rereadings = collection.counters("lessons", "rereadings")
+        key, kept = (lessons, rereadings, threshold), self._evaluated
+        if kept is None or kept[0] != key:
+            classifier = self.classifier(collection) or Classifier()
+            kept = self._evaluated = key, evaluate(classifier, threshold)
+        return kept[1]
 
     def _examples(self, collection: Collection) -> Examples:
         catalogue = self._catalogue.refresh(collection)
@@ -76,7 +88,7 @@ class Teacher:
 
 def judge(classifier: Classifier, pages: Sequence[PageEvidence], texts: Texts | None) -> Verdict:
     """The cascade: layout alone if that settles it, else with `texts`, which may be costly."""
-    verdict = classifier.classify([replace(page, text=None) for page in pages])
+    verdict = classifier.classify(_unread(pages))
     if verdict.settled or texts is None:
         return verdict
     read = [replace(page, text=text) for page, text in zip(pages, texts(), strict=True)]
@@ -88,8 +100,12 @@ def judge_stored(
 ) -> Verdict:
     content = [row for row, state in zip(rows, states, strict=True) if state.has_content]
     pages = stored_evidence(collection, content[:PAGES_CONSULTED])
-    texts = [page.text for page in pages]
-    return judge(classifier, pages, (lambda: texts) if collection.record.read_text else None)
+    # With reading switched off, text lingers only until it has been erased.
+    return classifier.classify(pages if collection.record.read_text else _unread(pages))
+
+
+def _unread(pages: Sequence[PageEvidence]) -> list[PageEvidence]:
+    return [replace(page, text=None) for page in pages]
 
 
 def predict(collection: Collection, catalogue: Catalogue, verdict: Verdict) -> Prediction:

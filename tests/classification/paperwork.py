@@ -104,11 +104,12 @@ def invoice(template, supplier, copy):
     return pen.scan(chance)
 
 
-def form(face, copy):
+def form(face, copy, title=None):
     """A densely printed form, of which a few boxes are filled."""
     design, chance = random.Random(f"face {face}"), random.Random(f"form {face} {copy}")
     pen = _Pen()
-    pen.write(60, 50, f"Form {design.randint(100, 9999)} {_words(design, PROSE, 4).title()}", 30)
+    usual = f"Form {design.randint(100, 9999)} {_words(design, PROSE, 4).title()}"
+    pen.write(60, 50, title or usual, 30)
     y = 120
     while y < HEIGHT - 130:
         if design.random() < 0.15:

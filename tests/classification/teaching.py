@@ -19,8 +19,8 @@ def _evidence(sheet):
 
 
 @cache
-def form(face, copy):
-    return _evidence(paperwork.form(face, copy))
+def form(face, copy, title=None):
+    return _evidence(paperwork.form(face, copy, title))
 
 
 @cache

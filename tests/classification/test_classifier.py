@@ -75,6 +75,31 @@ def test_suppliers_on_one_template_are_told_apart(template, copies, suppliers):
         assert label_of(classifier, page) == (str(supplier) if supplier < suppliers else None)
 
 
+@pytest.mark.parametrize("template", range(4))
+@pytest.mark.parametrize("copies", [1, 3])
+def test_layout_alone_names_no_supplier_on_a_template(template, copies):
+    both = [(str(n), invoice(template, n, copy)) for n in range(2) for copy in range(copies)]
+    pages = [unread(invoice(template, n, copy)) for n in range(3) for copy in (4, 5)]
+    for examples in both[:copies], both, [(label, unread(page)) for label, page in both]:
+        classifier = taught(examples)
+        assert [label_of(classifier, page) for page in pages] == [None] * len(pages)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_text_that_is_at_hand_overturns_layout(copies):
+    classifier, page = taught(forms(copies=copies)), form(0, 5, "Juniper Bowling Club Survey")
+    assert classifier.classify([unread(page)]).settled
+    assert label_of(classifier, page) is None
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_badly_read_form_keeps_its_label(copies):
+    page, chance = form(0, 5), random.Random(0)
+    text = "".join("x" if c.isalpha() and chance.random() < 0.07 else c for c in page.text)
+    for reading in text, "":
+        assert label_of(taught(forms(copies=copies)), replace(page, text=reading)) == "form 0"
+
+
 def test_another_branch_with_the_issuers_numbers_is_recognised():
     classifier = taught([("alder", invoice(0, 0, copy)) for copy in range(3)])
     page = invoice(0, 0, 4)
@@ -118,6 +143,15 @@ def test_classes_whose_documents_all_differ_are_learnt_from_their_words():
         verdicts = [classifier.classify([prose(words[name], n)]) for n in range(200, 210)]
         assert {verdict.candidates[0][0] for verdict in verdicts} == {name}
         assert sum(verdict.label(0.9) == name for verdict in verdicts) >= 7
+
+
+@pytest.mark.parametrize("others", [list, forms])
+def test_the_only_class_whose_documents_differ_does_not_take_every_stranger(others):
+    own, strange = PROSE.split()[5:65], GOODS.split()
+    classifier = taught([*(("terms", prose(own, n)) for n in range(12)), *others()])
+    members = [label_of(classifier, prose(own, n)) for n in range(200, 210)]
+    assert members.count("terms") >= 6
+    assert {label_of(classifier, prose(strange, n)) for n in range(200, 210)} == {None}
 
 
 @pytest.mark.parametrize("page", [lambda: form(1, 5), lambda: invoice(0, 0, 4)])

@@ -46,6 +46,15 @@ def test_first_pages_alone_cut_by_what_later_pages_say():
     )
 
 
+def test_unknown_sister_forms_and_copies_are_not_taken_for_later_pages():
+    assert_cut(
+        Classifier(),
+        [form(0, 0, "Schedule A (Form 77)"), form(1, 0, "Schedule A (Fom 77)")],
+        [form(2, 0, "Schedule B (Form 77)")],
+        [form(2, 1, "Schedule B (Form 77)")],
+    )
+
+
 def test_unread_later_pages_follow_a_known_first_page():
     pages = [unread(form(face, copy)) for face, copy in [(0, 0), (0, 1), (1, 0), (0, 2)]]
     assert_cut(taught([("a", pages[0])]), pages[1:3], pages[3:])

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.classification.paperwork import form
 from tests.service.pages import blank, page, saved
 
 
@@ -38,6 +39,25 @@ def test_known_kinds_are_labelled_and_strangers_wait_for_review(mailroom):
     assert set(mailroom.ids(review=True)) == {stranger["id"], empty["id"]}
     assert len(mailroom.ids(sorted_as="invoice")) == len(mailroom.ids(label="invoice")) + 1
     assert mailroom.get("/evaluation")["examples"] == 6
+
+
+def test_a_stored_document_is_judged_by_its_text_too(mailroom):
+    mailroom.send(form(0, 0).file, label="form")
+    files = form(0, 1).file, form(0, 2, "Juniper Bowling Club Survey").file
+    same, other = (document["prediction"] for document in mailroom.send(*files)["documents"])
+    assert (same["label"], same["evidence"]) == ("form", "layout")
+    assert (other["label"], other["evidence"]) == (None, "layout+text")
+
+
+def test_the_evaluation_follows_labels_and_the_threshold(archive):
+    archive.teach("invoice", "claim")
+    assert archive.get("/evaluation")["review_share"] == 0
+    wrong = archive.add(page("invoice", 5), label="claim")
+    assert [s["document_id"] for s in archive.get("/evaluation")["suspects"]] == [wrong["id"]]
+    archive.patch(wrong, label="invoice")
+    assert archive.get("/evaluation")["suspects"] == []
+    archive.configure(min_confidence=1)
+    assert archive.get("/evaluation")["review_share"] == 1
 
 
 def test_a_label_counts_at_once_and_can_be_taken_back(archive):
