@@ -32,6 +32,7 @@ from app.routers import (
     lexicons,
     operations,
     routes,
+    texts,
     uploads,
     words,
 )
@@ -76,6 +77,7 @@ def create_app(**options: Any) -> FastAPI:
         uploads,
         documents,
         files,
+        texts,
         lexicons,
         routes,
         deliveries,

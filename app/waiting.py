@@ -3,23 +3,26 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from starlette.concurrency import run_in_threadpool
 
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 
+T = TypeVar("T")
+
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.25
 
 
-async def wait_until(happened: Callable[[], object], seconds: float) -> bool:
-    """Looks less often as time passes, so it is late by about a twentieth at most."""
+async def wait_until(look: Callable[[], T], seconds: float) -> T:
+    """The first true result, or the last. Looks less often as time passes: late by a twentieth."""
     started = time.monotonic()
-    while not await run_in_threadpool(happened):
+    while not (found := await run_in_threadpool(look)):
         if (waited := time.monotonic() - started) >= seconds:
-            return False
+            break
         await asyncio.sleep(min(max(waited / 20, _SHORTEST_PAUSE), _LONGEST_PAUSE))
-    return True
+    return found
 
 
 async def wait_for_documents(

@@ -1,9 +1,9 @@
 """The delivery log, and streams for consumers that pull."""
 
-import json
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
+import msgspec
 from fastapi import APIRouter, Path, Query, Request
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
@@ -125,8 +125,7 @@ async def read_stream(
     if not (routed or await run_in_threadpool(deliveries.has_stream, stream)):
         raise NotFound(f"No route leads to a stream `{stream}`.")
     seconds = _USUAL_WAIT_SECONDS if wait is True else wait
-    await wait_until(lambda: deliveries.read_stream(stream, cursor, 1), seconds)
-    entries = await run_in_threadpool(deliveries.read_stream, stream, cursor, limit)
-    events = [Event(id=event_id, **json.loads(body)) for _, event_id, body in entries]
+    entries = await wait_until(lambda: deliveries.read_stream(stream, cursor, limit), seconds)
+    events = [Event(id=event_id, **msgspec.json.decode(body)) for _, event_id, body in entries]
     audit(request, (event.data["document"]["id"] for event in events))
     return EventList(events=events, next_cursor=entries[-1][0] if entries else cursor)

@@ -66,11 +66,6 @@ def count_pages(source: Source) -> int:
         return len(file)
 
 
-def media_type(source: Source) -> str:
-    with open_pages(source) as file:
-        return str(file.media_type)
-
-
 def picture_of(source: Source, index: int, box: Box | None, width: int | None) -> tuple[bytes, str]:
     with open_pages(source) as file:
         check_page_number(index + 1, len(file))

@@ -1,0 +1,91 @@
+"""What was read on a stored page."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from pydantic import Field
+
+from app.handlers import OneTurnRoute
+from app.parameters import DOCUMENT, Named, Stored
+from app.routers.files import PageNumber, media, page_state
+from pagehound.errors import Conflict
+from pagehound.service.views import View
+from pagehound.store.collection import Collection
+from pagehound.store.pages import PageState
+from pagehound.store.word_store import WordStore
+from pagehound.words.formats import as_alto, as_hocr
+from pagehound.words.page_text import Box, PageText
+
+router = APIRouter(tags=["Documents"], route_class=OneTurnRoute)
+
+
+class WordInfo(View):
+    text: str = Field(examples=["Invoice"])
+    box: Box = Field(examples=[[120, 88, 260, 121]])
+    confidence: float = Field(examples=[0.99])
+    line: int = Field(examples=[1])
+    """Counts from 1, in reading order."""
+    reduced_lexicon: list[str] = Field(examples=[["invoice"]])
+
+
+class PageWords(View):
+    width: int = Field(examples=[1654])
+    height: int = Field(examples=[2339])
+    rotation: int = Field(examples=[0])
+    text_confidence: float | None = Field(examples=[0.97])
+    text: str = Field(examples=["Invoice"])
+    words: list[WordInfo]
+
+
+@router.get(
+    DOCUMENT + "/pages/{n}/text",
+    response_model=PageWords,
+    responses=media("text/plain", "text/html", "application/xml"),
+)
+def get_page_text(
+    collection: Named,
+    document: Stored,
+    n: PageNumber,
+    format: Literal["json", "txt", "hocr", "alto"] = "json",
+) -> PageWords | Response:
+    """The page's words as they were read, with their boxes."""
+    state = page_state(collection, document, n)
+    (text,) = WordStore(collection.redis, collection.prefix).pages([document.rows[n - 1]])
+    if text is None and not state.blank:
+        raise Conflict(f"This page has no text: {_why_unread(collection, state)}.")
+    text = text or PageText((), 0, 0)
+    if format == "txt":
+        return PlainTextResponse(text.text)
+    if format != "json":
+        write, media_type = (
+            (as_hocr, "text/html") if format == "hocr" else (as_alto, "application/xml")
+        )
+        markup = write(text, state.width, state.height, name=document.filename, number=n)
+        return Response(markup, media_type=media_type)
+    return PageWords(
+        width=state.width,
+        height=state.height,
+        rotation=state.rotation,
+        text_confidence=state.confidence / 100 if state.read else None,
+        text=text.text,
+        words=[
+            WordInfo(
+                text=word.text,
+                box=word.box,
+                confidence=word.confidence,
+                line=number,
+                reduced_lexicon=list(word.reduced_lexicon),
+            )
+            for number, line in enumerate(text.lines, 1)
+            for word in line.words
+        ],
+    )
+
+
+def _why_unread(collection: Collection, state: PageState) -> str:
+    if state.failed:
+        return "it could not be decoded, and its `error` says why"
+    if not collection.record.read_text:
+        return "the collection has `read_text` false. Set it to true to have its pages read"
+    return "it is still being read. Wait until the document is `ready`"
