@@ -13,10 +13,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from app.front_end import FrontEnd
 from app.handlers import Deferred
 from pagehound.errors import BadInput
+from pagehound.imaging.sources import Source
 from pagehound.metadata import check_json
 from pagehound.service.labels import MAX_LABEL_LENGTH, normal_label
 from pagehound.store.access_keys import AccessKey
-from pagehound.store.blobs import SMALL_FILE_BYTES, Source
+from pagehound.store.blobs import SMALL_FILE_BYTES
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 from pagehound.store.records import DocumentRecord

@@ -11,6 +11,7 @@ from pagehound.classification.classifier import PAGES_CONSULTED, Classifier
 from pagehound.classification.evidence import PageEvidence
 from pagehound.classification.splitting import split_stack
 from pagehound.errors import TooLarge
+from pagehound.imaging.sources import Source
 from pagehound.metadata import Metadata
 from pagehound.routing.rules import Facts, Outcome, match_routes
 from pagehound.service import decoding
@@ -20,7 +21,6 @@ from pagehound.service.presenting import Presenter
 from pagehound.service.sandbox import Sandbox
 from pagehound.service.teaching import judge, predict, rotation_by_example
 from pagehound.service.views import Classification
-from pagehound.store.blobs import Source
 from pagehound.store.collection import Collection
 from pagehound.store.columns import batches
 from pagehound.store.records import Split

@@ -12,9 +12,9 @@ from pagehound.errors import BadFile, BadInput, DecoderFailed, NotFound, TooLarg
 from pagehound.imaging.files import open_pages
 from pagehound.imaging.page import Page
 from pagehound.imaging.pictures import render
+from pagehound.imaging.sources import Source
 from pagehound.layout.describe import PageLayout, describe_page
 from pagehound.service.sandbox import Sandbox
-from pagehound.store.blobs import Source
 from pagehound.words.page_text import Box, PageText
 
 if TYPE_CHECKING:

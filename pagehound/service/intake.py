@@ -11,12 +11,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pagehound.errors import BadInput, Busy, Conflict, NotFound, PagehoundError
+from pagehound.imaging.sources import Source
 from pagehound.metadata import Metadata, check_spread
 from pagehound.service import decoding
 from pagehound.service.editing import Edit, edit_documents, retry_document
 from pagehound.service.events import stage_outcome
 from pagehound.service.sandbox import Sandbox
-from pagehound.store.blobs import Source
 from pagehound.store.collection import Collection
 from pagehound.store.columns import batches
 from pagehound.store.documents import Documents, identity, original_name

@@ -16,11 +16,10 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from pagehound.errors import Misconfigured, NotFound, Unavailable
-
-Source = bytes | Path
-"""A file's content: itself if it is small, else a place from which to read it in pieces."""
+from pagehound.imaging.sources import Source
 
 SMALL_FILE_BYTES = 4 * 2**20
+"""Up to this size a file is passed on as bytes, and beyond it as a path."""
 _PIECE_BYTES = 2**20
 _DRAFT = ".new"
 _DOWNLOAD_KEPT_SECONDS = 30
