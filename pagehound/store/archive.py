@@ -111,6 +111,6 @@ def _check_manifest(member: Member) -> None:
         raise DamagedArchive(_NOT_AN_ARCHIVE) from None
     if found != FORMAT_VERSION:
         raise Misconfigured(
-            f"The archive has format {found}, and this Pagehound reads format {FORMAT_VERSION}. "
+            f"The archive has format {found!r}, and this Pagehound reads format {FORMAT_VERSION}. "
             "Upgrade Pagehound."
         )

@@ -29,6 +29,7 @@ from pagehound.store.snapshot import LOCAL_KEYS, Command, decode, replay
 from pagehound.store.store import GENERATION, RESTORING, Store
 from pagehound.store.transaction import Transaction
 
+_BLOBS_A_BATCH = 64
 _STAGED = b"ph:staged:"
 _TRACES = (b"ph:due:", b"ph:delivery-totals")
 """What a store that was emptied by deleting everything still holds."""
@@ -65,21 +66,31 @@ class _Loader:
         self._store.redis.sadd(RESTORING, "")
         with ThreadPoolExecutor(BLOBS_AT_ONCE) as pool:
             writing: list[Future[None]] = []
-            for member in members:
-                part, _, name = member.name.partition("/")
-                if part == "redis":
-                    for commands in decode(whole(member)):
-                        self._run(commands)
-                    continue
-                self._claim(name.partition("/")[0])
-                if member.size > SMALL_FILE_BYTES:
-                    self._put_large(name, member)
-                else:
-                    writing.append(pool.submit(self._store.blobs.put, {name: whole(member).read()}))
+            for batch in self._small_blobs(members):
+                writing.append(pool.submit(self._store.blobs.put, batch))
                 if len(writing) > BLOBS_AT_ONCE:
                     writing.pop(0).result()
             for write in writing:
                 write.result()
+
+    def _small_blobs(self, members: Iterator[Member]) -> Iterator[dict[str, bytes]]:
+        """In batches, whose syncs share their cost. The other members are loaded on the way."""
+        batch: dict[str, bytes] = {}
+        for member in members:
+            part, _, name = member.name.partition("/")
+            if part == "redis":
+                for commands in decode(whole(member)):
+                    self._run(commands)
+                continue
+            self._claim(name.partition("/")[0])
+            if member.size > SMALL_FILE_BYTES:
+                self._put_large(name, member)
+                continue
+            batch[name] = whole(member).read()
+            if len(batch) == _BLOBS_A_BATCH or sum(map(len, batch.values())) > SMALL_FILE_BYTES:
+                yield batch
+                batch = {}
+        yield batch
 
     def _run(self, commands: list[Command]) -> None:
         try:
