@@ -30,8 +30,9 @@ openapi: $(VENV)/.with-nothing
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+# pip would compile on one core, and the libraries' own tests too.
 $(VENV)/.with-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt \
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
 		--editable ".$(if $(filter nothing,$*),,[$*])"
-	$(BIN)/python -m compileall -q app pagehound workers
+	-$(BIN)/python -m compileall -qq -j0 -x /tests/ $(VENV)/lib app pagehound workers
 	touch $@

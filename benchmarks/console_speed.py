@@ -74,7 +74,7 @@ def fill(console, folder):
         collection.transact(lambda transaction, batch=batch: stage(transaction, batch))
     Descriptors(collection).pack()
 
-    route = {"when": {"unknown": False}, "to": {"stream": "sorted"}}
+    route = {"when": {"unknown": False, "failed": False}, "to": {"stream": "sorted"}}
     console.api("PUT", "/routes/sorted", json=route)
     return [console.store(path.read_bytes(), path.name) for path in inbox][-1]
 

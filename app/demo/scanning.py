@@ -2,18 +2,19 @@
 
 from random import Random
 
+import cv2
 import numpy as np
 from PIL import Image, ImageFilter
 
 
 def scan(page: Image.Image, random: Random, skew: float = 0.6) -> Image.Image:
     """A good scan, which lies a little askew and off centre."""
-    return page.rotate(
-        random.uniform(-skew, skew),
-        Image.Resampling.BILINEAR,
-        translate=(random.randint(-10, 10), random.randint(-10, 10)),
-        fillcolor="white",
+    turn = cv2.getRotationMatrix2D(
+        (page.width / 2, page.height / 2), random.uniform(-skew, skew), 1
     )
+    turn[:, 2] += random.randint(-10, 10), random.randint(-10, 10)
+    # Pillow's own rotation takes ten times as long.
+    return Image.fromarray(cv2.warpAffine(np.asarray(page), turn, page.size, borderValue=[255] * 3))
 
 
 def bad_scan(page: Image.Image, random: Random) -> Image.Image:

@@ -25,11 +25,12 @@ _ROUTES = {
 
 
 def seed_demo(url: str, api_key: str | None, folder: Path) -> None:
-    """The sample files are left in `folder`. They never vary, so a second run adds nothing."""
+    """The sample files are left in `folder`. A second run finds them there, and adds nothing."""
     say("Drawing a sample mailroom, and reading it.")
     folder, report = folder.absolute(), Report()
-    draw_mailroom(folder)
-    save(draw_document("invoice-fennimoor"), folder / "invoice.pdf")
+    if not (folder / "invoice.pdf").exists():
+        draw_mailroom(folder)
+        save(draw_document("invoice-fennimoor"), folder / "invoice.pdf")
     with Client(url, COLLECTION, api_key) as client, Uploader(client) as uploader:
         client.patience = 30
         client.call("PUT")
