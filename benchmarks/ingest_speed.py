@@ -1,4 +1,4 @@
-"""`pagehound ingest` from disk to ready, without reading text, and the command's start-up time."""
+"""`pagehound ingest` without reading text, `backup` and `restore`, and the time to start up."""
 
 import json
 import statistics
@@ -33,6 +33,20 @@ def timed(*arguments, **settings):
     return time.perf_counter() - start, result.stdout
 
 
+def archiving(scratch):
+    """Each command beside a plain tar that is hashed and synced too."""
+    (scratch / "copy").mkdir()
+    for command, folder, floor in (
+        ("backup", "data", "tar cf plain.tar data && openssl sha256 plain.tar && sync plain.tar"),
+        ("restore", "new", "openssl sha256 plain.tar && tar xf plain.tar -C copy && sync -f copy"),
+    ):
+        seconds, _ = timed(command, scratch / "backup.tar", "--data-dir", scratch / folder)
+        start = time.perf_counter()
+        subprocess.run(floor, shell=True, cwd=scratch, capture_output=True, check=True)
+        megabytes = (scratch / "backup.tar").stat().st_size / 1e6
+        yield f"`pagehound {command}`", megabytes, seconds, time.perf_counter() - start
+
+
 def run(data: Path) -> None:
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -50,8 +64,10 @@ def run(data: Path) -> None:
                 counts = service.client.get("/v1/collections/documents").json()["counts"]
                 assert count == counts["pages"] == len(list(pages.iterdir()))
                 rows.append((name, count, seconds, count / seconds, target))
+        archives = list(archiving(Path(scratch)))
     header = ["Run", "Pages", "Seconds", "Pages a second", "Target"]
     table("`pagehound ingest --no-read-text` on Tobacco800, the whole command", header, rows)
+    table("The same store, stopped", ["Command", "MB", "Seconds", "Plain tar"], archives)
 
     seconds = statistics.median(timed("--help")[0] for _ in range(7))
     table("Start-up", ["Command", "Seconds", "Target"], [("`pagehound --help`", seconds, 0.3)])

@@ -57,6 +57,7 @@ def ingest(
     from app.cli import ingestion, terminal
     from app.cli.client import Client
     from app.cli.matching import describe_files
+    from app.cli.sending import Sender
     from app.cli.spreadsheet import Spreadsheet
     from app.cli.uploading import Uploader
     from app.cli.walking import Item, check_paths, find_files
@@ -88,7 +89,8 @@ def ingest(
         raise BadInput("There are no files to upload. Hidden and temporary ones are passed over.")
     with Client(url, collection) as client:
         wait = ingestion.prepare_collection(client, read_text) and wait
-        with Uploader(client, kind=kind, split=split, wait=wait, overwrite=overwrite) as uploader:
+        sender = Sender(client, kind=kind, split=split, overwrite=overwrite)
+        with Uploader(sender, wait=wait) as uploader:
             if watch:
                 raise typer.Exit(
                     ingestion.ingest_until_stopped(client, uploader, find, settle, as_json)

@@ -4,8 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 from app.cli.client import Json
+from app.cli.sending import Outcome
 from app.cli.terminal import count, note, percent, print_json, print_table, say
-from app.cli.uploading import Outcome
 
 _WORDS = {"added": "added", "updated": "updated", "skipped": "already there", "failed": "failed"}
 _CLASSES_SHOWN = 20

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.cli.uploading import Outcome, Uploader
+from app.cli.sending import Outcome
+from app.cli.uploading import Uploader
 from app.cli.walking import Item
 
 _LOOK_SECONDS = 0.5

@@ -9,6 +9,7 @@ from app.cli import options
 from app.cli.client import Client
 from app.cli.progress import upload_all
 from app.cli.report import Report
+from app.cli.sending import Sender
 from app.cli.terminal import count, note, say
 from app.cli.uploading import Uploader
 from app.cli.walking import find_files
@@ -31,7 +32,7 @@ def seed_demo(url: str, api_key: str | None, folder: Path) -> None:
     if not (folder / "invoice.pdf").exists():
         draw_mailroom(folder)
         save(draw_document("invoice-fennimoor"), folder / "invoice.pdf")
-    with Client(url, COLLECTION, api_key) as client, Uploader(client) as uploader:
+    with Client(url, COLLECTION, api_key) as client, Uploader(Sender(client)) as uploader:
         client.patience = 30
         client.call("PUT")
         for name, when in _ROUTES.items():

@@ -107,6 +107,15 @@ def test_labels_and_metadata_from_a_table(pagehound, stored, tmp_path):
     assert "other bytes" in pagehound(*command).stderr
 
 
+def test_copies_with_other_metadata_do_not_replace_each_other(pagehound, stored, tmp_path):
+    write(tmp_path, "1.png")
+    shutil.copy(tmp_path / "1.png", tmp_path / "2.png")
+    (tmp_path / "list.csv").write_text("file,box\n1.png,7\n2.png,8\n")
+    result = pagehound("ingest", "--csv", "list.csv", "--no-read-text")
+    assert "2.png: It is a copy of 1.png" in result.stderr
+    assert stored()["1.png"]["metadata"] == {"box": "7"}
+
+
 def test_odd_names_stay_text(pagehound, stored, tmp_path):
     odd = "[bold red]\x1b]0;owned\x07 :smile: \u202egnp.png"
     write(tmp_path / "in", odd, os.fsdecode(b"caf\xe9.png"))
