@@ -18,13 +18,14 @@ import msgspec
 from msgspec.structs import replace
 from redis import RedisError, ResponseError
 
-from pagehound.errors import Conflict, DamagedArchive, Unavailable
+from pagehound.errors import Conflict, DamagedArchive, NotFound, Unavailable
 from pagehound.store.archive import Member, read_archive, whole
 from pagehound.store.backup import BLOBS_AT_ONCE, Contents, Inventory
 from pagehound.store.blobs import SMALL_FILE_BYTES
 from pagehound.store.collection import Collection, collection_of_key, key_prefix, stage_record
 from pagehound.store.connection import is_outage
 from pagehound.store.journal import leased
+from pagehound.store.records import CollectionRecord
 from pagehound.store.snapshot import LOCAL_KEYS, Command, decode, replay
 from pagehound.store.store import GENERATION, RESTORING, Store
 from pagehound.store.transaction import Transaction
@@ -138,14 +139,27 @@ def _stage_opening(store: Store, inventory: Inventory, transaction: Transaction)
     _require_empty(store, besides=(b"ph:{", _STAGED, RESTORING.encode()))
     for key in set(store.redis.scan_iter(_STAGED + b"*", count=2000)):
         transaction.do("RENAME", key, key.removeprefix(_STAGED))
-    for collection in (Collection(store, found) for found in inventory.collection_ids()):
-        (last,) = collection.counters("last_document")
-        restores = (*collection.record.restores, (last, f"_{secrets.token_hex(4)}"))
-        stage_record(transaction, replace(collection.record, restores=restores))
+    for collection_id in inventory.collection_ids():
+        stage_record(transaction, _with_new_suffix(store, collection_id))
     transaction.do("DEL", RESTORING)
     transaction.do("SET", GENERATION, secrets.token_hex(8))
     # Documents that were deleted during the backup have passed through the append-only file.
     store.stage_compaction(transaction)
+
+
+def _with_new_suffix(store: Store, collection_id: str) -> CollectionRecord:
+    """So that no id is given out again which was given after the backup."""
+    try:
+        collection = Collection(store, collection_id)
+        (last,) = collection.counters("last_document")
+    except (NotFound, ResponseError, ValueError, msgspec.DecodeError) as error:
+        if is_outage(error):
+            raise
+        raise DamagedArchive(
+            "The archive is damaged: a collection's record is missing, or cannot be read."
+        ) from None
+    restores = (*collection.record.restores, (last, f"_{secrets.token_hex(4)}"))
+    return replace(collection.record, restores=restores)
 
 
 def _undo(store: Store) -> None:

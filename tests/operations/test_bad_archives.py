@@ -5,23 +5,28 @@ import random
 import tarfile
 import tracemalloc
 
+import msgspec
 import pytest
 
 from pagehound.errors import Conflict, DamagedArchive, Misconfigured, PagehoundError
+from pagehound.service.collections import VERSIONS
 from pagehound.store.archive import Member, write_archive
 from pagehound.store.backup import back_up
+from pagehound.store.records import CollectionRecord
 from pagehound.store.restore import restore
 from pagehound.store.snapshot import encode
 from tests.operations.states import files, keys
 
 
 def commands(*lines):
-    data = encode([line.encode().split() for line in lines])
+    data = encode([line.encode().split() if isinstance(line, str) else line for line in lines])
     return Member("redis/0", len(data), [data])
 
 
+RECORD = msgspec.msgpack.encode(CollectionRecord("c0", "mail", 0, *VERSIONS))
 SOUND = [
-    commands("HSET ph:collections mail c0", "HSET ph:{c0}:packs 0 ab", "SET ph:{c0}:record text"),
+    commands("HSET ph:collections mail c0", "HSET ph:{c0}:packs 0 ab"),
+    commands("HSET ph:{c0}:state revision 1", [b"SET", b"ph:{c0}:record", RECORD]),
     Member("blobs/c0/packs/0-ab", 700, [b"x" * 700]),
 ]
 
@@ -78,6 +83,20 @@ def test_commands_that_reach_beyond_the_store(empty, tmp_path, line):
     empty.redis.set("other", "kept")
     assert_refused(empty, tmp_path, archive_of(*SOUND, commands(line)), match="may not run")
     assert empty.redis.get("other") == b"kept"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["DEL ph:{c0}:record"],
+        ["DEL ph:{c0}:state"],
+        ["SET ph:{c0}:record text"],
+        ["DEL ph:{c0}:record", "HSET ph:{c0}:record field 1"],
+        ["HSET ph:{c0}:state last_document many"],
+    ],
+)
+def test_a_collection_without_a_sound_record(empty, tmp_path, lines):
+    assert_refused(empty, tmp_path, archive_of(*SOUND, commands(*lines)), match="record")
 
 
 def test_other_files_and_later_formats(empty, tmp_path):
