@@ -32,22 +32,26 @@ def pdf_of_pages(source: Source, first: int, stop: int) -> bytes:
 
 def copy_pages(file: PdfFile, indices: Sequence[int | None]) -> bytes:
     """None gives an empty page."""
-    import pikepdf  # late, as few calls need it
+    from pagehound.imaging.pdf_tidying import tidied  # late, as few calls need pikepdf
 
     copied = [index for index in indices if index is not None]
     with pdfium.PdfDocument.new() as excerpt, failing_as(UnreadablePage, _DAMAGE):
         if file.document.formenv:
             # A form belongs to its document, so its fields are drawn into the pages that leave it.
             for index in copied:
-                file.document[index].flatten()
+                _flatten(file.document[index])
         excerpt.import_pages(file.document, copied)
         for place in (place for place, index in enumerate(indices) if index is None):
             excerpt.new_page(1, 1, place)
-        # Many writers list the pictures of all pages in one dictionary, which PDFium copies whole.
-        with pikepdf.open(_saved(excerpt)) as pruned:
-            pruned.remove_unreferenced_resources()
-            pruned.save(saved := io.BytesIO())
-    return saved.getvalue()
+        return tidied(_saved(excerpt), lambda: _saved(file.document))
+
+
+def _flatten(page: pdfium.PdfPage) -> None:
+    # PDFium would not look for inherited boxes here, and make the page US Letter.
+    box = page.get_bbox()
+    page.set_mediabox(*box)
+    page.set_cropbox(*box)
+    page.flatten()
 
 
 def _saved(document: pdfium.PdfDocument) -> io.BytesIO:

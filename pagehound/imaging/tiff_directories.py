@@ -5,6 +5,7 @@ Decoders take a broken chain for the end of the file, which would lose the later
 
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from PIL.ExifTags import Base as Tag
@@ -14,13 +15,15 @@ from pagehound.imaging.failures import cut_off
 from pagehound.imaging.limits import MAX_PAGES, check_pages, check_pixels
 from pagehound.imaging.sources import Content
 
-_INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 16: "Q"}
+_INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}
 _BYTES_OF_TYPE = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8), 1))
 _PIXELS = (
     (Tag.StripOffsets, Tag.StripByteCounts),
     (Tag.TileOffsets, Tag.TileByteCounts),
     (Tag.JpegIFOffset, Tag.JpegIFByteCount),
 )
+_ATTACHED = Tag.SubIFDs, Tag.ExifOffset, Tag.GPSInfo
+_BEYOND_THE_END = struct.error, OverflowError
 _REDUCED_OR_MASK = 0b101
 _MAX_ENTRIES = 4096  # libtiff's own limit
 
@@ -65,13 +68,23 @@ class Directory:
         )
 
     def extents(self) -> list[slice]:
-        """Where its pixels lie, and the values that are too long for their entries."""
-        pixels = [
-            slice(start, start + size)
-            for starts, sizes in _PIXELS
-            for start, size in zip(self._integers(starts), self._integers(sizes), strict=False)
-        ]
-        return [*pixels, *filter(None, map(self._outside, self.entries))]
+        """Where all lies that belongs to it, with its thumbnails and a camera's notes."""
+        extents = self._own_extents()
+        for tag in _ATTACHED:
+            with suppress(DamagedFile, *_BEYOND_THE_END):  # editors leave such pointers dangling
+                for position in self._integers(tag):
+                    attached = Directory(self._content, self._dialect, position)
+                    extents += attached.place, *attached._own_extents()
+        return extents
+
+    def _own_extents(self) -> list[slice]:
+        """Its pixels, and the values that are too long for their entries."""
+        extents = list(filter(None, map(self._outside, self.entries)))
+        for starts, sizes in _PIXELS:
+            with suppress(*_BEYOND_THE_END):
+                pieces = zip(self._integers(starts), self._integers(sizes), strict=False)
+                extents += (slice(start, start + size) for start, size in pieces)
+        return extents
 
     def _integers(self, tag: int) -> Iterator[int]:
         """From the last to the first."""
@@ -103,7 +116,7 @@ def find_pages(content: Content) -> list[int]:
     """The position of each page's directory. Thumbnails and masks are not pages."""
     try:
         return _walk(content)
-    except (struct.error, OverflowError) as cause:
+    except _BEYOND_THE_END as cause:
         raise cut_off("TIFF") from cause
 
 

@@ -1,14 +1,19 @@
 import io
+import struct
 
 import numpy as np
 import pikepdf
+import pillow_heif
 import pytest
+from pikepdf import Name
 from PIL import Image, ImageSequence
 
 from pagehound.imaging.excerpts import pdf_of_pages
 from pagehound.imaging.files import open_pages
 from pagehound.imaging.redaction import redact
-from tests.imaging.samples import multipage, picture_of, sheet
+from tests.imaging.samples import multipage, pdf, picture_of, sheet, stream
+from tests.imaging.test_pdf import FILLED_FORM, TEXT
+from tests.imaging.test_tiff import numbered_tiff
 
 SHEETS = [sheet(seed) for seed in range(3)]
 
@@ -21,6 +26,9 @@ def with_shared_resources(data):
             shared.XObject[f"/Scan{at}"] = page.Resources.XObject["/image"]
             page.Contents.write(page.Contents.read_bytes().replace(b"/image", b"/Scan%d" % at))
             page.Resources = shared
+            look = pdf.make_stream(b"", Type=Name.XObject, Subtype=Name.Form, Resources=shared)
+            page.Annots = [pikepdf.Dictionary(Subtype=Name.Stamp, AP={"/N": look})]
+            page.PieceInfo = pikepdf.Dictionary(Editor={"/Private": shared})
         pdf.save(saved := io.BytesIO())
     return saved.getvalue()
 
@@ -55,7 +63,8 @@ def test_an_excerpt_hides_no_other_page():
 def test_redaction_removes_one_page_and_changes_no_other(format, mode, options, gone):
     data = multipage([image.convert(mode) for image in SHEETS], format, **options)
     scans, kept = stored_scans(data), {0, 1, 2} - {gone}
-    redacted = redact(with_shared_resources(data) if format == "PDF" else data, kept)
+    data = with_shared_resources(data) if format == "PDF" else data
+    redacted = redact(data, kept)
     assert {at for at, scan in enumerate(scans) if scan in redacted} == kept
     for again in (redacted, redact(redacted, kept)):
         with open_pages(again) as pages:
@@ -64,8 +73,62 @@ def test_redaction_removes_one_page_and_changes_no_other(format, mode, options, 
 
 
 def test_the_pages_that_stay_of_a_heif_file_keep_their_pixels():
-    pytest.importorskip("pillow_heif").register_heif_opener()
+    pillow_heif.register_heif_opener()
     data = multipage([image.convert("RGB") for image in SHEETS], "HEIF")
     redacted = redact(data, {0, 2})
     assert picture_of(redacted, 1).size == 1
     assert np.array_equal(picture_of(redacted, 2), picture_of(data, 2))
+
+
+def inheriting(key, value):
+    """A form whose page has `key` from its parent."""
+    with pikepdf.open(io.BytesIO(FILLED_FORM)) as form:
+        form.Root.Pages[key] = form.pages[0].obj[key] = value
+        del form.pages[0].obj[key]
+        form.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def layered(states):
+    cover = stream(b"0 0 99 299 re f", "/Type/XObject/Subtype/Form/BBox[0 0 99 299]/OC 6 0 R")
+    catalogue = f"/OCProperties<</OCGs[6 0 R]/D<<{states}>>>>"
+    return pdf(TEXT + "/Scan Do", cover, "<</Type/OCG/Name(Draft)>>", catalogue=catalogue)
+
+
+ODD_PDFS = {
+    "inherited size": inheriting("/MediaBox", [0, 0, 595, 842]),
+    "inherited crop": inheriting("/CropBox", [10, 100, 210, 280]),
+    "inherited turn": inheriting("/Rotate", 90),
+    "restricted": pdf(TEXT, password=b""),
+    "shown layer": layered(""),
+    "hidden layer": layered("/OFF[6 0 R]"),
+    "all layers hidden": layered("/BaseState/OFF"),
+    "one layer shown": layered("/BaseState/OFF/ON[6 0 R]"),
+}
+
+
+@pytest.mark.parametrize("kind", ODD_PDFS)
+def test_a_pdf_page_that_stays_looks_as_it_did(kind):
+    twice = redact(redact(ODD_PDFS[kind], {0}), {0})
+    assert np.array_equal(picture_of(twice), picture_of(ODD_PDFS[kind]))
+
+
+def with_last_entry(tag, kind, count, value):
+    """Two pages, of which the second has this in place of its strip's length."""
+    data = numbered_tiff(2)
+    return data[:-16] + struct.pack(">HHII", tag, kind, count, value or len(data)) + data[-4:]
+
+
+def test_the_thumbnail_of_a_tiff_page_goes_with_it():
+    data = with_last_entry(330, 13, 1, None)
+    entries = [(273, 4, 1, len(data) + 30), (279, 4, 1, 9)]
+    data += b"\0\2" + b"".join(struct.pack(">HHII", *entry) for entry in entries)
+    data += bytes(4) + b"thumbnail"
+    assert b"thumbnail" in redact(data, {1})
+    assert b"thumbnail" not in redact(redact(data, {0}), {0})
+
+
+@pytest.mark.parametrize("tag", [324, 330, 34665])
+def test_a_tiff_page_with_a_dangling_pointer_can_go(tag):
+    data = with_last_entry(tag, 4, 2, 10**6)[:-4] + struct.pack(">I", 10)
+    assert np.array_equal(picture_of(redact(data, {0})), picture_of(data))
