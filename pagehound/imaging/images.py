@@ -20,9 +20,10 @@ from pagehound.imaging.raster import (
     Raster,
     RasterPage,
     frame_of,
+    in_bands,
     kept_if_small,
 )
-from pagehound.imaging.streaming import is_huge, streamed
+from pagehound.imaging.streaming import is_huge
 
 
 class _Format(NamedTuple):
@@ -47,7 +48,6 @@ class ImageFile(PageFile):
     """One page: further frames are an animation's or a camera's previews. Only HEIF has more."""
 
     def __init__(self, data: bytes, media_type: str) -> None:
-        self.media_type = media_type
         self._data = data
         self._format = name, plugin, ending = _FORMATS[media_type]
         _require_decoder(plugin)
@@ -104,9 +104,11 @@ class ImageFile(PageFile):
             load = kept_if_small(image.size, lambda: self._decoded(index))
 
             def decode(reduction: int, colour: bool) -> Raster:
+                def whole() -> Raster:
+                    return Raster(on_white(load(), colour=colour))
+
                 streams = self._format.plugin == "PNG" and is_huge(image.size)
-                rows = streamed(self._data, "PNG", colour=colour) if streams else None
-                return Raster(rows or on_white(load(), colour=colour))
+                return in_bands(self._data, "PNG", colour, whole) if streams else whole()
 
         return RasterPage(decode, image.size, orientation, frame)
 
@@ -118,7 +120,7 @@ def decode_jpeg(data: bytes, reduction: int, colour: bool) -> Raster:
     least = max(1, width // reduction), max(1, height // reduction)
     draft = image.draft(None if colour else "L", least)
     if image.width == width and is_huge(image.size, 1 if image.mode == "L" else 4):
-        return Raster(streamed(data, "JPEG", colour=colour) or on_white(image, colour=colour))
+        return in_bands(data, "JPEG", colour, lambda: Raster(on_white(image, colour=colour)))
     return Raster(on_white(image, colour=colour), round(width / draft[1][2]) if draft else 1)
 
 

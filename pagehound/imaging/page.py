@@ -55,8 +55,6 @@ class Page(ABC):
 class PageFile(ABC):
     """An open file. Use its pages before closing it."""
 
-    media_type: str
-
     @abstractmethod
     def __len__(self) -> int: ...
 

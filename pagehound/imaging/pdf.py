@@ -29,8 +29,6 @@ _OBJECT = re.compile(rb"\d\s+obj\b|endobj|xref\s+\d+\s+\d")
 
 
 class PdfFile(PageFile):
-    media_type = signatures.PDF
-
     def __init__(self, source: Source) -> None:
         with content_of(source) as content:
             if not _is_whole(content):

@@ -64,7 +64,7 @@ class _Layers:
 
     def __init__(self, page: pdfium.PdfPage) -> None:
         self._texts: dict[int, int] = {}
-        covers = []
+        covers: list[Bounds] = []
         for drawn in drawn_objects(page):
             if drawn.kind == pdfium_c.FPDF_PAGEOBJ_TEXT:
                 if not drawn.is_invisible_text and _is_opaque(drawn):

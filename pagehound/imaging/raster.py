@@ -11,7 +11,8 @@ from pagehound.imaging.failures import BAD_PAGE, failing_as
 from pagehound.imaging.limits import check_pixels
 from pagehound.imaging.page import USUAL_DPI, Page
 from pagehound.imaging.scaling import Pixels, Rows, Size, Window, scale, transpose
-from pagehound.imaging.streaming import is_huge
+from pagehound.imaging.sources import Content
+from pagehound.imaging.streaming import Flawed, is_huge, streamed
 
 # Decoders shrink by powers of two with filters of their own. With this many of their pixels left
 # along each one wanted, the result is close to scaling by true area throughout.
@@ -48,6 +49,24 @@ class Raster(NamedTuple):
     """Where the stored image's corner lies among these."""
     black: int = 0
     white: int = 255
+    whole: "Callable[[], Raster] | None" = None
+    """Decodes them all at once, should streamed pixels prove flawed."""
+
+    def scaled(self, window: Window, size: Size) -> Pixels:
+        """`window` is in stored pixels."""
+        x0, y0, x1, y1 = (edge / self.reduction + self.shift for edge in window)
+        try:
+            return scale(self.pixels, (x0, y0, x1, y1), size, black=self.black, white=self.white)
+        except Flawed:
+            if self.whole is None:
+                raise
+        return self.whole().scaled(window, size)
+
+
+def in_bands(data: Content, format: str, colour: bool, whole: Callable[[], Raster]) -> Raster:
+    """A huge image, as far as it can be streamed."""
+    rows = streamed(data, format, colour=colour)
+    return Raster(rows, whole=whole) if rows else whole()
 
 
 Decoder = Callable[[int, bool], Raster]
@@ -100,10 +119,7 @@ class RasterPage(Page):
         spare = min((x1 - x0) / size[0], (y1 - y0) / size[1]) / _OVERSAMPLING
         with failing_as(UnreadablePage, BAD_PAGE):
             raster = self._decode(1 << max(0, int(spare).bit_length() - 1), colour)
-            x0, y0, x1, y1 = (edge / raster.reduction + raster.shift for edge in (x0, y0, x1, y1))
-            pixels = scale(
-                raster.pixels, (x0, y0, x1, y1), size, black=raster.black, white=raster.white
-            )
+            pixels = raster.scaled((x0, y0, x1, y1), size)
 
         return np.ascontiguousarray(turn.flipped(transpose(pixels) if turn.transpose else pixels))
 

@@ -17,6 +17,10 @@ def is_huge(size: Size, bytes_a_pixel: int = 4) -> bool:
     return size[0] * size[1] * bytes_a_pixel > _HUGE_BYTES
 
 
+class Flawed(Exception):
+    """libvips stops at flaws that other decoders get past, such as one bad line of a fax."""
+
+
 class StreamedRows:
     """Grey or RGB pixels on white, as they are stored. Ask for them from the top down."""
 
@@ -30,9 +34,14 @@ class StreamedRows:
         self.shape: tuple[int, ...] = (image.height, image.width, *channels)
 
     def __getitem__(self, rows: slice) -> Pixels:
+        import pyvips
+
         top, bottom, _ = rows.indices(self.shape[0])
         width, bands = self._samples
-        band = np.frombuffer(self._region.fetch(0, top, width, bottom - top), np.uint8)
+        try:
+            band = np.frombuffer(self._region.fetch(0, top, width, bottom - top), np.uint8)
+        except pyvips.Error as cause:
+            raise Flawed from cause
         if bands == 1:
             return band.reshape(-1, width)
         return on_white(Image.fromarray(band.reshape(-1, width, bands)), colour=self._colour)[:]
@@ -45,8 +54,10 @@ def streamed(data: bytes | mmap.mmap, format: str, *, colour: bool) -> StreamedR
     logging.getLogger("pyvips").setLevel(logging.ERROR)
     pyvips.cache_set_max(0)
     load = getattr(pyvips.Image, f"{format.lower()}load_source")
+    source = pyvips.Source.new_from_memory(data)
     try:
-        image = load(pyvips.Source.new_from_memory(data), access="sequential", fail_on="error")
+        # Its own limits would refuse a TIFF in one long strip, and ours have been checked.
+        image = load(source, access="sequential", fail_on="error", unlimited=True)
     except pyvips.Error:
         return None
     plain = image.format == "uchar" and image.interpretation in ("b-w", "srgb") and image.bands <= 4

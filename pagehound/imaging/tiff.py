@@ -11,16 +11,23 @@ from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from pagehound.errors import TooLarge, UnreadablePage
-from pagehound.imaging import signatures
 from pagehound.imaging.colours import on_white
 from pagehound.imaging.failures import BAD_PAGE, failing_as
 from pagehound.imaging.page import Page, PageFile
-from pagehound.imaging.raster import Orientation, Raster, RasterPage, frame_of, kept_if_small
+from pagehound.imaging.raster import (
+    Orientation,
+    Raster,
+    RasterPage,
+    frame_of,
+    in_bands,
+    kept_if_small,
+)
 from pagehound.imaging.sources import Source, survey
-from pagehound.imaging.streaming import is_huge, streamed
+from pagehound.imaging.streaming import is_huge
 from pagehound.imaging.tiff_directories import Dialect, find_pages
 
 _WHITE_IS_ZERO = 0
+_UNSPECIFIED = 0
 _PER_CENTIMETRE = 3
 
 
@@ -31,8 +38,6 @@ class _PrivateCopy(mmap.mmap):
 
 
 class TiffFile(PageFile):
-    media_type = signatures.TIFF
-
     def __init__(self, source: Source) -> None:
         self._source = source
         self._directories = survey(source, find_pages)
@@ -70,6 +75,8 @@ class TiffFile(PageFile):
             orientation = Orientation.from_exif(tags.get(Tag.Orientation))
             white_is_zero = tags.get(Tag.PhotometricInterpretation, 0) == _WHITE_IS_ZERO
             bilevel = _is_bilevel(tags)
+            # libvips would take such a sample for opacity.
+            padded = _UNSPECIFIED in tags.get(Tag.ExtraSamples, ())
         try:
             frame = frame_of(size, (across, down), orientation)
         except TooLarge as cause:
@@ -79,10 +86,12 @@ class TiffFile(PageFile):
         bits = kept_if_small(size, lambda: self._decode_bits(index, white_is_zero))
 
         def decode(reduction: int, colour: bool) -> Raster:
-            if is_huge(size, 1 if bilevel else 4):
+            if is_huge(size, 1 if bilevel else 4) and not padded:
                 data = self._starting_at(index).getvalue()
-                if rows := streamed(data, "TIFF", colour=colour):
-                    return Raster(rows)
+                return in_bands(data, "TIFF", colour, lambda: whole(colour))
+            return whole(colour)
+
+        def whole(colour: bool) -> Raster:
             if bilevel:
                 return bits()
             image = load()

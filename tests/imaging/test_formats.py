@@ -2,6 +2,7 @@
 
 import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
@@ -39,7 +40,7 @@ def with_transparent_palette():
 
 
 def heif(*images, **options):
-    pytest.importorskip("pillow_heif").register_heif_opener()
+    pillow_heif.register_heif_opener()
     return multipage(images, "HEIF", enc_params={"preset": "ultrafast"}, **options)
 
 
@@ -58,6 +59,9 @@ VARIANTS = {
     "tiff lab": lambda: saved(PAGE.convert("RGB").convert("LAB"), "TIFF"),
     "tiff palette": lambda: saved(PAGE.convert("P"), "TIFF"),
     "tiff alpha": lambda: saved(ink_on_nothing("RGB"), "TIFF"),
+    "tiff with an unused sample": lambda: saved(
+        Image.merge("RGBX", (PAGE, PAGE, PAGE, Image.new("L", PAGE.size))), "TIFF"
+    ),
     "tiff 16-bit": lambda: imagecodecs.tiff_encode(DEEP, byteorder=">"),
     "tiff 12 of 16 bits": lambda: imagecodecs.tiff_encode(DEEP >> 4),
     "tiff 16-bit, white is zero": lambda: imagecodecs.tiff_encode(~DEEP, photometric="miniswhite"),
@@ -117,6 +121,15 @@ def test_every_format_shows_the_same_page(variant, tmp_path):
     assert picture.flags.writeable
     assert difference(Image.fromarray(picture).convert("L"), PAGE) < 2
     assert np.array_equal(picture_of(path.read_bytes()), picture)
+
+
+@pytest.mark.usefixtures("_either_way")
+@pytest.mark.parametrize("variant", ["tiff group 3", "tiff group 4"])
+def test_a_fax_with_a_flaw_is_read(variant):
+    data = bytearray(VARIANTS[variant]())
+    for at in range(len(data) // 2, len(data) // 2 + 4):
+        data[at] ^= 0x55
+        assert difference(picture_of(bytes(data))[:200], np.asarray(PAGE)[:200]) == 0
 
 
 def test_another_page_is_not_the_same():

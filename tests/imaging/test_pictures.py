@@ -60,8 +60,8 @@ def test_bad_requests(options):
 @pytest.mark.parametrize("format", ["TIFF", "PDF"])
 def test_an_excerpt_holds_just_its_pages(format):
     data = multipage([sheet(0), sheet(1).convert("1"), sheet(2).point(lambda v: v // 2)], format)
-    with open_pages(pdf_of_pages(data, 1, 3)) as pages:
-        assert (pages.media_type, len(pages)) == ("application/pdf", 2)
+    with open_pages(excerpt := pdf_of_pages(data, 1, 3)) as pages:
+        assert (excerpt[:4], len(pages)) == (b"%PDF", 2)
         assert np.array_equal(pages.page(0).picture(), sheet(1))
         assert difference(pages.page(1).picture(), picture_of(data, 2)) < 1
 

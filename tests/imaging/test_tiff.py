@@ -1,5 +1,6 @@
 import struct
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
@@ -67,3 +68,9 @@ def test_one_bad_page_leaves_the_others():
     with pytest.raises(UnreadablePage):
         grey_of(bytes(data), 1)
     assert np.array_equal(picture_of(bytes(data), 2), sheet(2))
+
+
+def test_a_huge_page_in_one_compressed_strip():
+    noise = np.random.default_rng(0).integers(0, 256, (4200, 4200, 3), np.uint8)
+    data = imagecodecs.tiff_encode(noise, compression="packbits", rowsperstrip=len(noise))
+    assert abs(grey_of(data).mean() - 127.5) < 1
