@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
@@ -111,9 +111,9 @@ def _command_members(batches: Iterator[list[Command]], inventory: Inventory) -> 
 
 
 def _blob_members(blobs: Blobs, wanted: Iterator[tuple[str, bool]]) -> Iterator[Member]:
-    def fetch(name: str, required: bool) -> Member | None:
+    def begin(name: str, required: bool) -> Member | None:
         try:
-            size, pieces = blobs.stream(name)
+            return Member(f"blobs/{name}", *blobs.stream(name))
         except NotFound:
             if not required:
                 return None
@@ -121,16 +121,20 @@ def _blob_members(blobs: Blobs, wanted: Iterator[tuple[str, bool]]) -> Iterator[
                 f"The blob store lacks {name}, so the backup would be incomplete. "
                 "Check --data-dir or PAGEHOUND_BLOB_URL."
             ) from None
-        content: Iterable[bytes] = list(pieces) if size <= SMALL_FILE_BYTES else later(name)
-        return Member(f"blobs/{name}", size, content)
 
-    def later(name: str) -> Iterator[bytes]:
-        """A download that waited for its turn would time out."""
-        yield from blobs.stream(name)[1]
+    def fetch_if_small(name: str, required: bool) -> Member | None:
+        """A long download that waited for its turn would time out."""
+        member = begin(name, required)
+        if member is None or member.size > SMALL_FILE_BYTES:
+            return None
+        return member._replace(pieces=list(member.pieces))
 
     with ThreadPoolExecutor(BLOBS_AT_ONCE) as pool:
         while batch := list(islice(wanted, BLOBS_AT_ONCE)):
-            yield from filter(None, pool.map(fetch, *zip(*batch, strict=True)))
+            small = pool.map(fetch_if_small, *zip(*batch, strict=True))
+            for blob, fetched in zip(batch, small, strict=True):
+                if member := fetched or begin(*blob):
+                    yield member
 
 
 @contextmanager

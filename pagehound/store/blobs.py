@@ -36,7 +36,7 @@ class Blobs(Protocol):
     def read(self, name: str, span: range | None = None) -> bytes: ...
 
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
-        """The blob's size, and its content in pieces."""
+        """The blob's size, and its content in pieces, which agree although it may be replaced."""
 
     def source(self, name: str) -> AbstractContextManager[Source]: ...
 
@@ -119,12 +119,17 @@ class FolderBlobs:
             return file.read(len(span) if span else -1)
 
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
+        size = 0
+
         def pieces() -> Iterator[bytes]:
-            with (self._root / name).open("rb") as file:
+            nonlocal size
+            with _own_errors(), (self._root / name).open("rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                yield b""
                 yield from iter(lambda: file.read(_PIECE_BYTES), b"")
 
-        with _own_errors():
-            return (self._root / name).stat().st_size, pieces()
+        next(opened := pieces())  # Once begun, it closes the file even if it is dropped unread.
+        return size, opened
 
     @contextmanager
     def source(self, name: str) -> Iterator[Source]:

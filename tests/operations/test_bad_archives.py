@@ -12,6 +12,7 @@ from pagehound.errors import Conflict, DamagedArchive, Misconfigured, PagehoundE
 from pagehound.service.collections import VERSIONS
 from pagehound.store.archive import Member, write_archive
 from pagehound.store.backup import back_up
+from pagehound.store.blobs import SMALL_FILE_BYTES
 from pagehound.store.records import CollectionRecord
 from pagehound.store.restore import restore
 from pagehound.store.snapshot import encode
@@ -111,6 +112,24 @@ def test_a_blob_store_in_use_is_left_alone(empty, tmp_path):
     with pytest.raises(Conflict, match="not empty"):
         restore(empty, io.BytesIO(archive_of(*SOUND)))
     assert len(files(tmp_path)) == 1
+
+
+@pytest.mark.parametrize("size", [1000, SMALL_FILE_BYTES + 1])
+def test_a_blob_that_is_replaced_as_a_backup_begins(empty, tmp_path, monkeypatch, size):
+    restore(empty, io.BytesIO(archive_of(*SOUND)))
+    name, old, stream = "c0/packs/0-ab", bytes(size), empty.blobs.stream
+    empty.blobs.put({name: old})
+
+    def stream_and_replace(name):
+        begun = stream(name)
+        empty.blobs.replace(name, b"redacted")
+        return begun
+
+    monkeypatch.setattr(empty.blobs, "stream", stream_and_replace)
+    back_up(empty, file := io.BytesIO())
+    file.seek(0)
+    with tarfile.open(fileobj=file) as archive:
+        assert archive.extractfile(f"blobs/{name}").read() in (old, b"redacted")
 
 
 def test_memory_stays_far_below_the_size_of_the_store(empty, tmp_path):
