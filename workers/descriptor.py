@@ -40,6 +40,7 @@ _LESSON_WAIT_SECONDS = 0.2
 
 def duties(workplace: Workplace) -> Duties:
     store, worker = workplace.store, DescriptorWorker(workplace)
+    upkeep.owe_first_jobs(store)
     handlers = {
         "advance": batch_job(store, worker.advance),
         "describe": lane_job(store, worker.describe_lane),

@@ -3,8 +3,9 @@
 import time
 from collections.abc import Callable
 
+from pagehound.service.collections import all_collections
 from pagehound.service.erasure import erase
-from pagehound.service.redacting import redact_original
+from pagehound.service.redacting import find_unredacted, redact_original
 from pagehound.service.refitting import refit
 from pagehound.service.sandbox import Sandbox
 from pagehound.store.collection import Collection, drop_remains
@@ -26,6 +27,7 @@ def handlers(store: Store, sandbox: Sandbox) -> dict[str, Handler]:
         "redact": lambda store, job: redact_original(
             store, sandbox, job.collection, int(job.arguments[0])
         ),
+        "find-unredacted": lambda store, job: find_unredacted(Collection(store, job.collection)),
         "drop": lambda store, job: drop_remains(store, job.collection),
         "discard-originals": _discard_originals,
         "discard-pack": _discard_pack,
@@ -41,6 +43,12 @@ def handlers(store: Store, sandbox: Sandbox) -> dict[str, Handler]:
         return None
 
     return dict.fromkeys(jobs, in_thread(handle))
+
+
+def owe_first_jobs(store: Store) -> None:
+    for collection in all_collections(store):
+        if collection.counters("redacting") == [0]:
+            store.ledger.add(Job("find-unredacted", collection.id))
 
 
 def _erase(store: Store, job: Job) -> None:

@@ -1,11 +1,15 @@
 """Taking the pages of deleted parts out of the original that a stack's other parts still need."""
 
+import numpy as np
+
 from pagehound.errors import Busy
 from pagehound.imaging.redaction import redact
 from pagehound.service.decoding import count_pages
 from pagehound.service.sandbox import Sandbox
 from pagehound.store.collection import Collection
-from pagehound.store.documents import Documents, original_name
+from pagehound.store.columns import CHUNK, batches
+from pagehound.store.documents import Documents, Flag, original_name
+from pagehound.store.jobs import Job
 from pagehound.store.journal import postpone_during_backup
 from pagehound.store.store import Store
 
@@ -22,6 +26,18 @@ def redact_original(store: Store, sandbox: Sandbox, collection_id: str, number: 
         written = kept
     if not kept:
         store.delete_blobs([name])
+
+
+def find_unredacted(collection: Collection) -> None:
+    """Once for a collection, since a store may hold stacks whose parts went without a `redact`."""
+    documents, (last,) = Documents(collection), collection.counters("last_document")
+    for span in batches(range(last + 1), CHUNK):
+        flags = documents.summaries.read(span)["flags"]
+        stacks = span.start + np.flatnonzero(flags & Flag.STACK.value)
+        for stack in documents.find(stacks.tolist()).values():
+            if stack.incomplete:
+                collection.store.ledger.add(Job("redact", collection.id, (stack.number,)))
+    collection.transact(lambda transaction: collection.stage_counter(transaction, "redacting", 1))
 
 
 def _kept_pages(store: Store, collection_id: str, number: int) -> set[int]:

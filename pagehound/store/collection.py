@@ -33,6 +33,7 @@ Counter = Literal[
     "lessons",  # changes whenever the set of examples does
     "rereadings",  # changes whenever the text of an example does
     "erasures",
+    "redacting",  # 1 once every stack that has lost a part is redacted, or is owed that
     "revising",  # documents that a change of settings has yet to reach
     "revised_to",
 ]

@@ -28,6 +28,7 @@ _QUEUE_OF: dict[str, Queue] = {
     "refit": "upkeep",
     "erase": "upkeep",
     "redact": "upkeep",
+    "find-unredacted": "upkeep",
     "drop": "upkeep",
     "discard-originals": "upkeep",
     "discard-pack": "upkeep",

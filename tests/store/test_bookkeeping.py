@@ -1,28 +1,24 @@
 import asyncio
 import time
+from functools import partial
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from pagehound.errors import Misconfigured, NotFound, Unavailable
 from pagehound.service import mirrors
 from pagehound.service.collections import delete_collection, put_collection
-from pagehound.settings import Settings
 from pagehound.store.collection import BACKLOG
 from pagehound.store.columns import CHUNK, Column
 from pagehound.store.connection import FORMAT_KEY, check_format
+from pagehound.store.documents import Documents
 from pagehound.store.jobs import Job
 from pagehound.store.pages import Pages, PageState
 from pagehound.store.queues import open_queues
-from pagehound.store.store import Store
+from pagehound.store.records import DocumentRecord
 from pagehound.store.transaction import Stale, Transaction, transact
-
-
-@pytest.fixture
-def store(redis, redis_url, tmp_path):
-    opened = Store(Settings(redis_url=redis_url, blob_url=str(tmp_path)))
-    yield opened
-    opened.redis.close()
+from workers import upkeep
 
 
 def test_a_stale_transaction_writes_nothing(redis):
@@ -121,6 +117,21 @@ def test_a_mirror_catches_up_and_reloads_after_a_gap_in_the_log(store):
     add(9)
     store.redis.xtrim(collection.prefix + "log", maxlen=1, approximate=False)
     assert owners() == [7, 8, 9]
+
+
+def test_a_stack_that_lost_a_part_unredacted_is_found_once(store):
+    collection = put_collection(store, "mail", {})
+    for number in collection.allocate(documents=CHUNK + 1)[0][-2:]:
+        stack = DocumentRecord(number, "", bytes([number % 2]), 0, 0, 2, "ready", True, parts=(1,))
+        stack = replace(stack, incomplete=number > CHUNK)
+        collection.transact(partial(Documents(collection).stage, old=None, new=stack))
+
+    upkeep.owe_first_jobs(store)
+    (job,) = store.ledger.overdue("upkeep", 9)
+    run = store.ledger.begin(job)
+    store.ledger.end(run, again=asyncio.run(upkeep.handlers(store, None)[job.name](run)))
+    upkeep.owe_first_jobs(store)
+    assert store.ledger.overdue("upkeep", 9) == [Job("redact", collection.id, (str(CHUNK + 1),))]
 
 
 def test_a_store_of_a_later_format_is_refused(redis):

@@ -1,0 +1,90 @@
+"""The `redact` job, with things happening while it works."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from pagehound.errors import Unavailable
+from pagehound.imaging.redaction import redact
+from pagehound.service.collections import delete_collection, put_collection
+from pagehound.service.erasure import delete_document
+from pagehound.service.redacting import redact_original
+from pagehound.store import blobs
+from pagehound.store.documents import Documents, original_name
+from pagehound.store.journal import Postponed, leased
+from pagehound.store.records import DocumentRecord
+from tests.imaging.samples import multipage, sheet
+from tests.operations.states import files
+
+SHEETS = [sheet(seed, (200, 300)) for seed in range(3)]
+STACK = 1
+
+
+@pytest.fixture
+def mail(store):
+    """With a stack of three parts, numbered from 2, of which the first is deleted."""
+    collection = put_collection(store, "mail", {})
+    records = [DocumentRecord(STACK, "", b"", 0, 0, 3, "ready", parts=(2, 3, 4))]
+    records += (
+        DocumentRecord(at + 2, "", b"", 0, at, 1, "ready", parent=STACK, offset=at)
+        for at in range(3)
+    )
+    collection.transact(lambda t: [Documents(collection).stage(t, None, r) for r in records])
+    store.blobs.put({original_name(collection.id, STACK): multipage(SHEETS)})
+    delete_document(collection, 2)
+    return collection
+
+
+def run(mail, meanwhile=lambda: None):
+    actions = [meanwhile]
+
+    def call(function, *arguments):
+        result = function(*arguments)
+        if function is redact and actions:
+            actions.pop()()
+        return result
+
+    redact_original(mail.store, SimpleNamespace(call=call), mail.id, STACK)
+
+
+def stored_pages(folder):
+    """For each file."""
+    return [
+        [at for at, image in enumerate(SHEETS) if image.tobytes() in content]
+        for content in files(folder).values()
+    ]
+
+
+def test_another_part_goes_meanwhile(mail, tmp_path):
+    run(mail, lambda: delete_document(mail, 4))
+    assert stored_pages(tmp_path) == [[1]]
+
+
+def test_the_stack_goes_meanwhile(mail, tmp_path):
+    run(mail, lambda: delete_document(mail, STACK))
+    assert stored_pages(tmp_path) == []
+
+
+def test_the_collection_goes_meanwhile(mail, tmp_path):
+    run(mail, lambda: delete_collection(mail.store, "mail"))
+    assert stored_pages(tmp_path) == []
+
+
+def test_a_backup_may_need_the_pages_still(mail, tmp_path):
+    with leased(mail.redis), pytest.raises(Postponed):
+        run(mail)
+    assert stored_pages(tmp_path) == [[0, 1, 2]]
+
+
+def test_a_write_that_breaks_off_is_done_again(mail, tmp_path, monkeypatch):
+    def fail(path):
+        path.write_bytes(b"II")
+        raise OSError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(blobs, "_sync", fail)
+        with pytest.raises(Unavailable):
+            run(mail)
+    assert [0, 1, 2] in stored_pages(tmp_path)
+    run(mail)
+    assert stored_pages(tmp_path) == [[1, 2]]
