@@ -24,25 +24,62 @@ class Edit(TypedDict, total=False):
 
 
 def edit_documents(
-    collection: Collection, numbers: Sequence[int], edit: Edit, *, by_upload: bool = False
+    collection: Collection, numbers: Sequence[int], edit: Edit
 ) -> list[DocumentRecord]:
     """All or none of them. What is done to a stack is done to each of its parts."""
-    documents = Documents(collection)
 
     def attempt(transaction: Transaction) -> list[DocumentRecord]:
-        named = [documents.get(number, transaction) for number in numbers]
-        parts = documents.find((n for document in named for n in document.parts), transaction)
-        check_spread(edit.get("metadata", {}), len(named) + len(parts))
-        edited = {}
-        for old in ({document.number: document for document in named} | parts).values():
-            new = _edited(transaction, collection, old, edit)
-            if (new.label, new.metadata) != (old.label, old.metadata):
-                new = replace(new, edited=old.is_edited or not by_upload)
-            edited[old.number] = new
-            documents.stage(transaction, old, edited[old.number])
+        family = _with_parts(transaction, collection, numbers)
+        edited = _stage_edit(transaction, collection, family, edit, by_upload=False)
         return [edited[number] for number in numbers]
 
     return collection.transact(attempt)
+
+
+def edit_by_upload(
+    collection: Collection, number: int, label: str | None, metadata: Metadata, *, keep_edits: bool
+) -> DocumentRecord:
+    """For a document that is sent again."""
+
+    def attempt(transaction: Transaction) -> DocumentRecord:
+        family = _with_parts(transaction, collection, [number])
+        edit = Edit(metadata=metadata)
+        if keep_edits and any(one.is_edited for one in family):
+            held = {key for one in family for key in one.metadata}
+            edit["metadata"] = {key: value for key, value in metadata.items() if key not in held}
+        elif label not in (None, family[0].label):
+            edit["label"] = label
+        return _stage_edit(transaction, collection, family, edit, by_upload=True)[number]
+
+    return collection.transact(attempt)
+
+
+def _with_parts(
+    transaction: Transaction, collection: Collection, numbers: Sequence[int]
+) -> list[DocumentRecord]:
+    documents = Documents(collection)
+    named = {number: documents.get(number, transaction) for number in numbers}
+    parts = documents.find((n for document in named.values() for n in document.parts), transaction)
+    return list((named | parts).values())
+
+
+def _stage_edit(
+    transaction: Transaction,
+    collection: Collection,
+    family: Sequence[DocumentRecord],
+    edit: Edit,
+    *,
+    by_upload: bool,
+) -> dict[int, DocumentRecord]:
+    check_spread(edit.get("metadata", {}), len(family))
+    documents, edited = Documents(collection), {}
+    for old in family:
+        new = _edited(transaction, collection, old, edit)
+        if (new.label, new.metadata) != (old.label, old.metadata):
+            new = replace(new, edited=old.is_edited or not by_upload)
+        documents.stage(transaction, old, new)
+        edited[old.number] = new
+    return edited
 
 
 def _edited(

@@ -14,7 +14,7 @@ from pagehound.errors import BadInput, Busy, Conflict, NotFound, PagehoundError
 from pagehound.imaging.sources import Source
 from pagehound.metadata import Metadata, check_spread
 from pagehound.service import decoding
-from pagehound.service.editing import Edit, edit_documents, retry_document
+from pagehound.service.editing import edit_by_upload, retry_document
 from pagehound.service.events import stage_outcome
 from pagehound.service.sandbox import Sandbox
 from pagehound.store.collection import Collection
@@ -120,16 +120,10 @@ def _again(
         raise Conflict(refusal)
     if refusal:
         return Receipt(document, duplicate=True, refusal=refusal)
-    label, metadata = terms.label, terms.metadata
-    family = (document, *Documents(collection).find(document.parts).values())
-    if terms.keep_edits and any(one.is_edited for one in family):
-        held = {key for one in family for key in one.metadata}
-        label, metadata = None, {key: value for key, value in metadata.items() if key not in held}
-    edit = Edit(metadata=metadata) if metadata else Edit()
-    if label not in (None, document.label):
-        edit["label"] = label
-    if edit and terms.may_edit:
-        (document,) = edit_documents(collection, [document.number], edit, by_upload=True)
+    if terms.may_edit and (terms.metadata or terms.label not in (None, document.label)):
+        document = edit_by_upload(
+            collection, document.number, terms.label, terms.metadata, keep_edits=terms.keep_edits
+        )
     if document.status == "failed":
         document = retry_document(collection, document.number)
     return Receipt(document, duplicate=True)

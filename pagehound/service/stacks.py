@@ -91,7 +91,8 @@ def _heir(
     elif stack.parts and stack.label and not labelled:
         model = stack
     metadata = {key: value for s in reversed(sources) for key, value in s.metadata.items()}
-    return replace(model, metadata=merge(metadata, {}))
+    edited = any(source.is_edited for source in sources)
+    return replace(model, metadata=merge(metadata, {}), edited=edited)
 
 
 def _check_cover(cuts: Sequence[range], pages: Sequence[int]) -> None:

@@ -48,6 +48,16 @@ def test_a_wrong_cut_is_corrected_and_the_rest_kept(archive):
     assert archive.get()["counts"]["pages"] == 3
 
 
+def test_a_correction_outlasts_a_new_cut_and_an_upload_that_keeps_edits(archive):
+    pages, fields = (page("invoice"), page("claim")), {"split": "page", "keep_edits": True}
+    stack = archive.add(*pages, metadata={"box": 1}, **fields)
+    assert not archive.add(*pages, metadata={"box": 2}, **fields)["parts"][1]["edited"]
+    archive.patch(stack["parts"][0], metadata={"box": 7})
+    cut(archive, stack, (1, 2))
+    (joined,) = archive.add(*pages, label="x", metadata={"box": 2, "row": 3}, **fields)["parts"]
+    assert (joined["label"], joined["metadata"]) == (None, {"box": 7, "row": 3})
+
+
 def test_a_document_that_was_not_split_can_be_cut(archive):
     document = archive.add(page("invoice"), page("claim"), label="invoice")
     parts = cut(archive, document, (1, 1), (2, 2))["parts"]
