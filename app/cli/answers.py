@@ -44,23 +44,29 @@ def _pages(segment: Json) -> str:
     return str(first) if first == last else f"{first}-{last}"
 
 
-def print_neighbours(answer: Json) -> None:
-    if not answer["hits"]:
+def print_neighbours(hits: list[Json]) -> None:
+    if not hits:
         note("No similar pages: this one is blank, or there are none to compare it with.")
         return
     print_table(
         ["Distance", "File", "Page", "Label"],
-        (
-            [f"{hit['distance']:.4f}", hit["filename"], str(hit["page"]), hit["label"] or ""]
-            for hit in answer["hits"]
-        ),
+        ([f"{hit['distance']:.4f}", *_place(hit), _sorted_as(hit["document"])] for hit in hits),
     )
+
+
+def _place(hit: Json) -> tuple[str, str]:
+    return hit["filename"], str(hit["page_of_file"])
+
+
+def _sorted_as(document: Json) -> str:
+    predicted = (document["prediction"] or {}).get("label")
+    return document["label"] or (f"{predicted} (predicted)" if predicted else "")
 
 
 def print_hits(answer: Json, console_url: str) -> None:
     rows: dict[tuple[str, int, str], tuple[str, str, str, Text]] = {}
     for hit in answer["hits"]:  # several on one line share a row
-        row = percent(hit["score"]), hit["filename"], str(hit["page"]), Text(printable(hit["line"]))
+        row = percent(hit["score"]), *_place(hit), Text(printable(hit["line"]))
         *_, line = rows.setdefault((hit["document_id"], hit["page"], hit["line"]), row)
         line.highlight_words([printable(hit["text"])], "bold yellow")
     if rows:

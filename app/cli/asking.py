@@ -84,13 +84,16 @@ def similar(
 ) -> None:
     """List the stored pages that look most like a page."""
     from app.cli import answers, terminal
-    from app.cli.walking import check_paths
+    from app.cli.walking import check_file
 
-    check_paths([file])
+    check_file(file)
     params = {"page": page, "limit": limit, "filter": filter, "distance": distance}
     with _connect(url, collection) as client:
         answer = client.send("/similar", [("query", file)], params=params)
-    (terminal.print_json if as_json else answers.print_neighbours)(answer)
+        if as_json:
+            terminal.print_json(answer)
+        else:
+            answers.print_neighbours(_placed(client, answer["hits"]))
 
 
 def search(
@@ -116,11 +119,12 @@ def search(
 ) -> None:
     """Find words on the stored pages, even misread ones."""
     from app.cli import answers, terminal
-    from app.cli.walking import check_paths
+    from app.cli.walking import check_file
 
     if bool(words) == bool(image):
         raise BadInput("Give either the text to find, or --image.")
-    check_paths([image] if image else [])
+    if image:
+        check_file(image)
     text = " ".join(words or ()).encode(errors="replace").decode()
     params: Json = {"min_score": min_score, "filter": filter, "match": match, "cursor": None}
     hits: list[Json] = []
@@ -136,10 +140,20 @@ def search(
             params["cursor"] = answer["next_cursor"]
             if len(hits) >= limit or not params["cursor"]:
                 break
-    if as_json:
-        terminal.print_json(answer | {"hits": hits})
-    else:
-        answers.print_hits(answer | {"hits": hits}, client.console_url)
+        if as_json:
+            terminal.print_json(answer | {"hits": hits})
+        else:
+            answers.print_hits(answer | {"hits": _placed(client, hits)}, client.console_url)
+
+
+def _placed(client: "Client", hits: list["Json"]) -> list["Json"]:
+    """Each with its `document` and its `page_of_file`, since a part counts its pages from 1."""
+    documents = client.documents(hit["document_id"] for hit in hits)
+    return [
+        hit | {"document": document, "page_of_file": document["first_page"] + hit["page"] - 1}
+        for hit in hits
+        if (document := documents.get(hit["document_id"]))
+    ]
 
 
 def evaluate(

@@ -18,6 +18,7 @@ from pagehound.imaging.limits import check_bytes
 
 Json = dict[str, Any]
 
+IDS_A_REQUEST = 100
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _NOTICE_SECONDS = 60
 _PASSING = (429, 502, 503, 504)
@@ -84,6 +85,15 @@ class Client:
                     raise unreadable(error) from error
                 parts.append(("file", (name, content, "application/octet-stream")))
             return self.call("POST", path, files=parts, **request)
+
+    def documents(self, ids: Iterable[str]) -> dict[str, Json]:
+        """By id. Those that are gone are left out."""
+        wanted, found = list(dict.fromkeys(ids)), {}
+        for start in range(0, len(wanted), IDS_A_REQUEST):
+            params = {"id": wanted[start : start + IDS_A_REQUEST], "limit": IDS_A_REQUEST}
+            for document in self.call("GET", "/documents", params=params)["documents"]:
+                found[document["id"]] = document
+        return found
 
     def explain_absence(self) -> errors.NotFound:
         names = [one["name"] for one in self._call("GET", "")["collections"]]

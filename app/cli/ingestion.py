@@ -68,8 +68,7 @@ def ingest_until_stopped(
     note("Watching for files. Ctrl+C stops.")
     try:
         for outcome in watch(uploader, find, settle_seconds):
-            entry = as_entry(outcome)
-            line = as_line(entry)
+            entry, line = as_entry(outcome), as_line(outcome)
             failures.pop(outcome.item.path, None)
             if outcome.error:
                 failures[outcome.item.path] = line

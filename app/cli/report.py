@@ -30,19 +30,30 @@ def as_entry(outcome: Outcome) -> Json:
     }
 
 
-def as_line(entry: Json) -> str:
-    facts = [_WORDS[entry["result"]]]
+def as_line(outcome: Outcome) -> str:
+    entry = as_entry(outcome)
+    facts = [_WORDS[outcome.result]]
     if entry["label"]:
         facts.append(f"an example of {entry['label']}")
     if entry["kept_edits"]:
         facts.append("its corrections are kept")
     if entry["predicted_label"]:
         facts.append(f"{entry['predicted_label']} ({percent(entry['confidence'])})")
-    if entry["parts"]:
-        facts.append(f"cut into {count(entry['parts'], 'document')}")
+    if outcome.document and (parts := outcome.document["parts"]):
+        facts.append(f"cut into {count(len(parts), 'document')} ({_fates(parts)})")
     if entry["review"]:
         facts.append("waits for review")
     return f"{entry['file']}: {', '.join(facts)}. {entry['error'] or ''}".rstrip()
+
+
+def _fates(parts: list[Json]) -> str:
+    fates = Counter("to review" if part["review"] else _label(part) or "unsorted" for part in parts)
+    return ", ".join(f"{number:,} {fate}" for fate, number in fates.most_common())
+
+
+def _label(document: Json) -> str | None:
+    label: str | None = document["label"] or (document["prediction"] or {}).get("label")
+    return label
 
 
 class Report:
@@ -63,10 +74,8 @@ class Report:
         if outcome.document and outcome.result in ("added", "updated"):
             for document in outcome.document["parts"] or [outcome.document]:
                 self._in_review += bool(document["review"])
-                if document["label"]:
-                    self._classes[document["label"], "examples"] += 1
-                elif label := (document["prediction"] or {}).get("label"):
-                    self._classes[label, "predicted"] += 1
+                if label := _label(document):
+                    self._classes[label, "examples" if document["label"] else "predicted"] += 1
 
     def print_json(self, collection: str, seconds: float) -> None:
         totals = dict.fromkeys(_WORDS, 0) | self._totals()
@@ -89,6 +98,8 @@ class Report:
             f"{totals[result]:,} {words}" for result, words in _WORDS.items() if totals[result]
         ]
         say(f"{count(len(self), 'file')} in {seconds:.1f} s: {', '.join(parts) or 'none done'}.")
+        if cuts := [entry["parts"] for entry in self._entries.values() if entry["parts"]]:
+            say(f"{count(len(cuts), 'stack')} cut into {count(sum(cuts), 'document')}.")
         if self._in_review:
             say(f"{count(self._in_review, 'document')} to review at {console_url}/review")
         if kept := [entry["file"] for entry in self._in_order() if entry["kept_edits"]]:

@@ -8,14 +8,13 @@ from contextlib import suppress
 from multiprocessing.pool import ThreadPool
 from typing import Self
 
-from app.cli.client import Json
+from app.cli.client import IDS_A_REQUEST, Json
 from app.cli.sending import Outcome, Sender
 from app.cli.walking import Item
 
 _THREADS = 3
 _FILES_A_REQUEST = 32
 _BYTES_A_REQUEST = 16 * 2**20
-_IDS_A_POLL = 100
 _POLL_SECONDS = 0.2
 _FIRST_POLL_SECONDS = 0.01
 
@@ -75,16 +74,14 @@ class Uploader:
 
     def _poll(self) -> list[Outcome]:
         """Ask after the oldest, which the server takes first."""
-        ids = list(itertools.islice(self._pending, _IDS_A_POLL))
-        params = {"id": ids, "limit": len(ids)}
-        answer = self._sender.client.call("GET", "/documents", params=params)
-        documents = {document["id"]: document for document in answer["documents"]}
+        ids = list(itertools.islice(self._pending, IDS_A_REQUEST))
+        documents = self._sender.client.documents(ids)
         self._progress = {id: d["progress"] for id, d in documents.items() if _is_pending(d)}
         finished: list[Outcome] = []
         for id in (id for id in ids if id not in self._progress):
             # One that is not there any more has been deleted, perhaps by its workflow.
             finished += (sent.with_document(documents.get(id)) for sent in self._pending.pop(id))
-        if len(finished) < _IDS_A_POLL / 2:
+        if len(finished) < IDS_A_REQUEST / 2:
             self._pause = min(1.3 * self._pause, _POLL_SECONDS)
             self._next_poll = time.monotonic() + self._pause
         return finished

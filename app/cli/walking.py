@@ -37,6 +37,12 @@ def check_paths(paths: Sequence[Path]) -> None:
             raise BadInput(f"There is no file or folder {path}.")
 
 
+def check_file(path: Path) -> None:
+    check_paths([path])
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder. Name one file.")
+
+
 def find_files(paths: Sequence[Path], *, label_from_folder: bool = False) -> list[Item]:
     """Each once, in the order of their names. A file that is itself named is always taken."""
     found: dict[Path, Item] = {}

@@ -3,10 +3,16 @@ import os
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from app.cli.report import as_line
+from app.cli.sending import Outcome
+from app.cli.walking import Item
+from tests.console.driving import scan, stack_of
 from tests.imaging.samples import saved, sheet
+from tests.layout.drawing import form
 from tests.serving import PAGEHOUND, environment, until
 
 
@@ -170,3 +176,20 @@ def test_a_watched_file_is_stored_once_it_is_whole(service, name, stored, tmp_pa
         assert process.wait(60) == 0
     assert {name: d["status"] for name, d in stored().items()} == {"drop/scan.png": "ready"}
     assert service.settle(name)["documents"] == 1
+
+
+def test_a_stack_is_reported_with_what_became_of_its_parts(pagehound, service, name, tmp_path):
+    for path, data in {
+        "known/order/1.png": scan(1),
+        "drop/1.tif": stack_of(form(1), form(4), form(1)),
+    }.items():
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).write_bytes(data)
+    pagehound("ingest", "known", "--label-from-folder", "--no-read-text")
+    assert "1 stack cut into 3 documents." in pagehound("ingest", "drop", "--split", "page").stdout
+    (stack,) = service.client.get(f"/v1/collections/{name}/documents?stack=true").json()[
+        "documents"
+    ]
+    assert as_line(Outcome(Item(Path("1.tif"), "1.tif"), "added", stack)) == (
+        "1.tif: added, cut into 3 documents (2 order, 1 to review)."
+    )
