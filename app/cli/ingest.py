@@ -85,6 +85,8 @@ def ingest(
         return [replace(i, label=i.label or label, metadata=shared | i.metadata) for i in items]
 
     items = [] if watch else find()
+    if table and not (items or paths):
+        raise table.fault("it has no rows under its header.")
     if not items and not watch:
         raise BadInput("There are no files to upload. Hidden and temporary ones are passed over.")
     with Client(url, collection) as client:

@@ -1,9 +1,11 @@
 """Which file each row of a spreadsheet means."""
 
+import functools
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +13,7 @@ from app.cli.spreadsheet import Row, Spreadsheet
 from app.cli.walking import Item
 
 _ByEnding = dict[tuple[str, ...], list[Item]]
+_Listing = dict[str, list[Path]]
 
 
 def describe_files(table: Spreadsheet, found: Sequence[Item] | None) -> list[Item]:
@@ -25,10 +28,9 @@ def describe_files(table: Spreadsheet, found: Sequence[Item] | None) -> list[Ite
     for itself in by_ending.get(_absolute_parts(table.path), ()):
         del items[itself.path]
     taken: dict[Path, Row] = {}
+    listing = functools.cache(_listing)
     for row in table.rows:
-        item = Item(table.path.parent / row.file, row.file)
-        if found is not None:
-            item = _match(table, row, item, by_ending)
+        item = _locate(table, row, listing) if found is None else _match(table, row, by_ending)
         earlier = taken.setdefault(item.path, row)
         if replace(earlier, line=row.line, file=row.file) != row:
             raise table.fault(f"line {earlier.line} says otherwise of {row.file}.", row.line)
@@ -38,20 +40,53 @@ def describe_files(table: Spreadsheet, found: Sequence[Item] | None) -> list[Ite
     return list(items.values())
 
 
-def _match(table: Spreadsheet, row: Row, named: Item, by_ending: _ByEnding) -> Item:
-    matches = by_ending.get(_absolute_parts(named.path)) or by_ending.get(_parts(row.file), [])
-    if len(matches) > 1:
-        matches = [item for item in matches if item.path.name == named.path.name] or matches
+def _locate(table: Spreadsheet, row: Row, listing: Callable[[Path], _Listing]) -> Item:
+    named = table.path.parent / row.file
+    if os.path.exists(named):  # noqa: PTH110 (never raises)
+        return Item(named, row.file)
+    matches = [table.path.parent / Path(row.file).anchor]
+    for name in _parts(row.file.lstrip("/")):
+        matches = [path for folder in matches for path in listing(folder).get(name, ())]
+    if only := _only(table, row, [Item(path, row.file) for path in matches]):
+        return only
+    return Item(named, row.file, fault=f"{_naming(table, row)}, but there is no such file.")
+
+
+def _listing(folder: Path) -> _Listing:
+    by_name: _Listing = defaultdict(list, {"..": [folder / ".."]})
+    with suppress(OSError):
+        for path in sorted(folder.iterdir()):
+            by_name[_folded(path.name)].append(path)
+    return by_name
+
+
+def _match(table: Spreadsheet, row: Row, by_ending: _ByEnding) -> Item:
+    named = table.path.parent / row.file
+    matches = by_ending.get(_absolute_parts(named)) or by_ending.get(_parts(row.file), [])
+    if only := _only(table, row, matches):
+        return only
+    return Item(named, row.file, fault=f"{_naming(table, row)}, but it is not among the files.")
+
+
+def _only(table: Spreadsheet, row: Row, matches: list[Item]) -> Item | None:
+    matches = [item for item in matches if item.path.name == Path(row.file).name] or matches
     if len(matches) > 1:
         both = f"{matches[0].path} or {matches[1].path}"
-        raise table.fault(f"{row.file} could be {both}. Add its folder.", row.line)
-    absent = f"Line {row.line} of {table.path.name} names it, but it is not among the files."
-    return matches[0] if matches else replace(named, fault=absent)
+        raise table.fault(f"{row.file} could be {both}. Give its exact path.", row.line)
+    return matches[0] if matches else None
+
+
+def _naming(table: Spreadsheet, row: Row) -> str:
+    return f"Line {row.line} of {table.path.name} names it"
+
+
+def _folded(name: str) -> str:
+    """Spreadsheets come from systems whose file names ignore case and how accents are stored."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    """Spreadsheets come from systems whose file names ignore case and how accents are stored."""
-    return PurePosixPath(unicodedata.normalize("NFC", path).casefold()).parts
+    return PurePosixPath(_folded(path)).parts
 
 
 def _absolute_parts(path: Path) -> tuple[str, ...]:

@@ -88,3 +88,22 @@ def test_rows_find_their_files_by_the_end_of_the_path(tmp_path):
     ]
     with pytest.raises(BadInput, match="could be"):
         describe_files(table(tmp_path, "file,label\n1.pdf,x\n"), find_files([tmp_path / "in"]))
+
+
+def test_listed_files_are_found_whatever_their_case_and_accents(tmp_path):
+    names = "Ma\u0308rz/Mu\u0308ller.pdf", "in/Scan.PDF", "in/a.pdf", "in/A.pdf", "in/far.pdf"
+    make(tmp_path, *names)
+    rows = f"../{names[0]}", "scan.pdf", "a.pdf", "A.pdf", tmp_path / "IN/far.pdf", "Total"
+    content = "file,box\n" + "".join(f"{row},1\n" for row in rows)
+    *items, total = describe_files(table(tmp_path / "in", content), None)
+    assert [item.path.resolve() for item in items] == [tmp_path / name for name in names]
+    assert not any(item.fault for item in items)
+    assert total.fault == "Line 7 of labels.csv names it, but there is no such file."
+    with pytest.raises(BadInput, match=r"line 2: a\.PDF could be"):
+        describe_files(table(tmp_path / "in", "file,box\na.PDF,1\n"), None)
+
+
+def test_a_table_without_rows_is_named_as_the_cause(run, tmp_path):
+    table(tmp_path, "file,label\n")
+    result = run("ingest", "--csv", "labels.csv")
+    assert result.stderr == "labels.csv: it has no rows under its header.\n"
