@@ -74,3 +74,11 @@ def test_every_view_is_accessible_fits_a_phone_and_keeps_text_as_text(console, p
     page.goto(f"{service.url}/#/collections")
     console.sees("New collection")
     assert faults + inspect(page, axe, "collections") == []
+
+
+def test_a_phone_shows_what_waits_for_review_without_scrolling(console, page):
+    console.api("PUT", "/routes/orders", json={"when": {"label": "order"}, "to": {"stream": "s"}})
+    console.store(scan(1))
+    page.set_viewport_size({"width": 375, "height": 720})
+    console.open("browse")
+    expect(page.locator("#sidebar").get_by_role("link", name="Review")).to_be_in_viewport(ratio=1)
