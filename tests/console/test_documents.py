@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from app.cli.walking import find_files
 from tests.console.driving import scan, stack_of
 from tests.layout.drawing import form
 
@@ -27,16 +28,19 @@ def test_a_folder_is_uploaded_with_its_labels_and_errors(console, page, tmp_path
         "letters/c.png": scan(2),
         "letters/notes.txt": b"not a scan",
         "letters/.DS_Store": b"clutter",
+        "letters/d.png.part": scan(2, 1),
+        "#recycle/e.png": scan(2, 2),
     }
     for path, data in files.items():
         (tmp_path / path).parent.mkdir(exist_ok=True)
         (tmp_path / path).write_bytes(data)
+    assert len(find_files([tmp_path])) == 4
     console.open("upload")
     page.get_by_label("Label by folder name").check()
     give(page, tmp_path)
     console.sees("3 of 4 files ready, 1 failed")
     console.sees("not a PDF or a supported image")
-    console.sees("Passed over 1 hidden or system file")
+    console.sees("Passed over 3 hidden or temporary files")
     ready = console.api("GET", "/documents?status=ready")["documents"]
     assert sorted(document["label"] for document in ready) == ["letters", "orders", "orders"]
 

@@ -19,6 +19,13 @@ export const baseName = (filename) => filename.split(/[\\/]/).pop() || "Untitled
 export const pageRange = ({ first_page: first, last_page: last }) =>
   first === last ? `page ${first}` : `pages ${first}–${last}`;
 
+/** The parts of a stack share their file's name, so their pages tell them apart. */
+export const documentName = (doc) =>
+  baseName(doc.filename) + (doc.parent_id ? `, ${pageRange(doc)}` : "");
+
+/** A part counts its own pages from 1. */
+export const pageOfFile = (doc, page) => (doc.parent_id ? doc.first_page - 1 : 0) + page;
+
 /** For each reason for review, a tag and an explanation. */
 export const REVIEW_REASONS = {
   unsure: ["Unsure", "No label is likely enough to be given unattended."],
@@ -27,3 +34,9 @@ export const REVIEW_REASONS = {
   unreadable_page: ["Unreadable page", "At least one of its pages could not be decoded."],
   no_route: ["No route", "It goes nowhere. Add a route and accept it again, or dismiss it."],
 };
+
+export const SPLITS = [
+  ["none", "One document"],
+  ["auto", "A stack: find where to cut it"],
+  ["page", "One document on each page"],
+];

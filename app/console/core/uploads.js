@@ -8,7 +8,14 @@ const BATCH_FILES = 16;
 const BATCH_BYTES = 16e6;
 const WATCHED = 100; // documents asked about in one request
 const BUSY_SECONDS = 5;
-const CLUTTER = /(^|\/)(\.|~\$|(__MACOSX|@eaDir)\/|(thumbs\.db|desktop\.ini)$)/i;
+// The names of files and folders that app/cli/walking.py passes over too.
+const CLUTTER = [
+  /^(\.|~\$)/,
+  /(~|\.(tmp|part|partial|filepart|crdownload|lnk|lock)|:zone\.identifier)$/i,
+  /^((eh)?thumbs\.db|desktop\.ini|icon\r|__macosx|@eadir|#recycle|\$recycle\.bin)$/i,
+  /^(system volume information|lost\+found)$/i,
+];
+const isClutter = (path) => path.split("/").some((name) => CLUTTER.some((one) => one.test(name)));
 
 /** An item's `state` goes from waiting by sending and processing to ready, duplicate or failed. */
 class Queue extends EventTarget {
@@ -23,7 +30,7 @@ class Queue extends EventTarget {
   }
 
   add(files, { label = "", fromFolder = false, split = "none", kind = "page" } = {}) {
-    const wanted = files.filter(({ path }) => !CLUTTER.test(path));
+    const wanted = files.filter(({ path }) => !isClutter(path));
     this.passedOver += files.length - wanted.length;
     const folderOf = classFolders(wanted.map(({ path }) => path));
     const items = wanted.map(({ file, path }) => {

@@ -138,7 +138,7 @@ export function pageViewer(api, doc, { first, hit, hits = [], onPage }) {
       scale,
       iconButton("plus", "Zoom in", () => zoomTo(zoom * STEP)),
       iconButton("fit", "Show the whole page", () => zoomTo(1)),
-      iconButton("turn", "Turn the page", () => draw((rotation + 270) % 360)),
+      iconButton("turn", "Rotate the page", () => draw((rotation + 270) % 360)),
     ),
   );
   show(first, hit);

@@ -1,14 +1,13 @@
 import { go, refresh } from "../core/address.js";
-import { documentPath } from "../core/api.js";
 import { every, fill, h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { uploadsOf } from "../core/uploads.js";
 import { documentCard } from "../parts/cards.js";
 import { onFiles } from "../parts/dropping.js";
-import { action, dialog, notify } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
-import { labelName, labelPicker } from "../parts/labels.js";
+import { labelName } from "../parts/labels.js";
 import { emptyState, heading, pager } from "../parts/layout.js";
+import { selectionBar } from "../parts/selection.js";
 import { sortAgainButton } from "../parts/sorting_again.js";
 
 const CARDS = 60;
@@ -62,55 +61,6 @@ function shelves(view, labels) {
   );
 }
 
-/** What can be done to the ticked documents. It shows while there are any. */
-function selectionBar({ api }, labels, boxes) {
-  const ids = () => boxes.filter((box) => box.checked).map((box) => box.value);
-  const summary = h("strong", { role: "status" });
-  const tick = (checked) => () => {
-    for (const box of boxes) box.checked = checked;
-    bar.update();
-  };
-  const onEach = (verb, change) => async () => {
-    const chosen = ids();
-    try {
-      for (const id of chosen) await change(documentPath(id));
-      notify("good", `${verb} ${count(chosen.length, "document")}.`);
-    } finally {
-      refresh();
-    }
-  };
-  async function choose(label) {
-    const { total } = await api.patch("/documents", { ids: ids(), label });
-    notify("good", `Labelled ${count(total, "document")} “${label}”.`);
-    refresh();
-  }
-  const retry = action(onEach("Classifying", (path) => api.post(`${path}/retry`)));
-  const remove = () =>
-    dialog(
-      `Delete ${count(ids().length, "document")}?`,
-      h("p", "Their files, words and metadata are erased for good."),
-      { button: "Delete for good", danger: true, submit: onEach("Deleted", api.delete) },
-    );
-  const bar = h(
-    ".selection.row",
-    { hidden: true },
-    summary,
-    h("button.plain", { onclick: tick(true) }, "All"),
-    h("button.plain", { onclick: tick(false) }, "None"),
-    labelPicker(
-      labels.map((one) => one.label),
-      { name: "Label for these", choose },
-    ),
-    h("button", { onclick: retry }, "Classify again"),
-    h("button.danger", { onclick: remove }, "Delete"),
-  );
-  bar.update = () => {
-    bar.hidden = !ids().length;
-    fill(summary, `${ids().length} selected`);
-  };
-  return bar;
-}
-
 export async function browse(view) {
   const { api, params, collection, signal } = view;
   const [shelf, conditions] = SHELVES.get(params.show) ?? [];
@@ -129,10 +79,7 @@ export async function browse(view) {
     go(view.href("upload"));
   });
 
-  const boxes = found.documents.map((doc) =>
-    h("input", { type: "checkbox", value: doc.id, "aria-label": `Select ${doc.filename}` }),
-  );
-  const bar = selectionBar(view, labels, boxes);
+  const bar = selectionBar(view, labels, found.documents);
   if (collection.counts.pending || !collection.counts.documents) {
     const look = ({ documents }) =>
       documents.map((doc) => [doc.id, doc.status, doc.review, doc.prediction?.label]).join();
@@ -157,7 +104,9 @@ export async function browse(view) {
     (!labels.length || params.show === "unsorted") &&
     h("a.button", { href: view.href("groups") }, icon("groups"), "Label look-alikes together");
   const sorting = labels.length > 0 && params.show === "unsorted" && sortAgainButton(view);
-  const cards = found.documents.map((doc, at) => documentCard(view, doc, { corner: boxes[at] }));
+  const cards = found.documents.map((doc, at) =>
+    documentCard(view, doc, { corner: bar.boxes[at] }),
+  );
   return [
     heading(
       params.label ? h("bdi", params.label) : (shelf ?? "Documents"),

@@ -1,25 +1,17 @@
 import { go, keepFile, keptFile } from "../core/address.js";
 import { formOf } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { SPLITS } from "../core/format.js";
 import { exampleCards } from "../parts/cards.js";
 import { chooser, dropZone, onFiles } from "../parts/dropping.js";
 import { notify } from "../parts/feedback.js";
 import { labelPicker } from "../parts/labels.js";
-import { emptyState, field, heading, later, panel, select } from "../parts/layout.js";
+import { field, heading, later, panel, select } from "../parts/layout.js";
+import { noExamples } from "../parts/no_examples.js";
 import { preview } from "../parts/pictures.js";
 import { candidateList, evidence, outcome, segmentList } from "../parts/verdict.js";
-import { SPLITS } from "./upload.js";
 
 const EXAMPLES = 4;
-
-export const noExamples = (view) =>
-  emptyState(
-    "classify",
-    "No examples yet",
-    "Pagehound learns from documents that you label. One of each kind is enough to start.",
-    h("a.button.primary", { href: view.href("upload") }, "Upload labelled files"),
-    h("a.button", { href: view.href("groups") }, "Label look-alikes together"),
-  );
 
 async function answer(view, file, labels) {
   const { api, params, collection } = view;

@@ -45,7 +45,7 @@ export async function deliveries(view) {
     return [
       tag(...STATUSES.get(delivery.status)),
       [
-        h(".unbroken", doc ? documentLink(view, doc.id, doc.filename) : "Deleted"),
+        h(".unbroken", doc ? documentLink(view, doc) : "Deleted"),
         h("small.quiet.unbroken", moment(delivery.created_at)),
       ],
       delivery.route,

@@ -1,16 +1,15 @@
 import { go, keptFile, note, refresh } from "../core/address.js";
 import { documentPath } from "../core/api.js";
-import { every, fill, h, onKeys } from "../core/dom.js";
-import { baseName, count, moment, pageRange, percent, REVIEW_REASONS } from "../core/format.js";
+import { every, h, onKeys } from "../core/dom.js";
+import { count, documentName, moment } from "../core/format.js";
 import { coverPage } from "../parts/cards.js";
-import { openCutter } from "../parts/cutter.js";
-import { action, dialog, notify, typedObject } from "../parts/feedback.js";
+import { confirmDeletion } from "../parts/deleting.js";
+import { labelPanel, metadataPanel, partsPanel, textPanel } from "../parts/document_panels.js";
+import { action, notify } from "../parts/feedback.js";
+import { findWords, markedLine } from "../parts/hits.js";
 import { icon } from "../parts/icons.js";
-import { labelPicker, sorting } from "../parts/labels.js";
-import { callout, facts, field, heading, later, panel } from "../parts/layout.js";
-import { candidateList, evidence, shownValue } from "../parts/verdict.js";
+import { facts, heading, panel } from "../parts/layout.js";
 import { pageViewer } from "../parts/viewer.js";
-import { findWords, markedLine } from "./search.js";
 
 const HITS_A_REQUEST = 1000;
 const MAX_HITS = 5000;
@@ -39,22 +38,11 @@ function actions(view, doc, alike) {
   const { api } = view;
   const retry = action(() => api.post(`${documentPath(doc.id)}/retry`).then(refresh));
   const remove = () =>
-    dialog(
-      "Delete this document?",
-      h(
-        "p",
-        `Its file, words and metadata${doc.parts.length ? ", and all its parts," : ""} are erased for good.`,
-      ),
-      {
-        button: "Delete for good",
-        danger: true,
-        async submit() {
-          await api.delete(documentPath(doc.id));
-          notify("good", "Deleted the document.");
-          go(view.href("browse"), { replace: true });
-        },
-      },
-    );
+    confirmDeletion([doc], async () => {
+      await api.delete(documentPath(doc.id));
+      notify("good", "Deleted the document.");
+      go(view.href("browse"), { replace: true });
+    });
   const broken = doc.status === "failed" || doc.pages.some((page) => page.error);
   return [
     doc.status === "ready" && doc.kind === "page" && alike,
@@ -63,124 +51,6 @@ function actions(view, doc, alike) {
       h("button", { onclick: retry }, icon("turn"), broken ? "Retry" : "Classify again"),
     h("button.danger", { onclick: remove }, icon("trash"), "Delete"),
   ];
-}
-
-function labelPanel({ api }, doc, labels) {
-  const change = (changes) => api.patch(documentPath(doc.id), changes).then(refresh);
-  const button = (text, changes) => h("button", { onclick: action(() => change(changes)) }, text);
-  const teaches = h("input", {
-    id: "teaches",
-    type: "checkbox",
-    checked: doc.example,
-    onchange: action(() =>
-      change({ example: teaches.checked }).catch((error) => {
-        teaches.checked = doc.example;
-        throw error;
-      }),
-    ),
-  });
-  const predicted = doc.prediction?.label;
-  return panel(
-    "Label",
-    (!doc.review || doc.label || predicted) && h(".outcome", sorting(doc)),
-    doc.review && callout("warn", REVIEW_REASONS[doc.review][1]),
-    doc.prediction && [candidateList(doc.prediction), evidence(doc.prediction)],
-    labelPicker(labels, {
-      name: doc.parts.length ? "Label every part" : "Give it a label",
-      choose: (label) => change({ label }),
-    }),
-    doc.label && field("Use it as an example", teaches),
-    h(
-      ".row",
-      predicted && button("Confirm the label", { label: predicted }),
-      doc.label && button("Remove the label", { label: null }),
-      doc.review && button("Dismiss from review", { review: null }),
-    ),
-  );
-}
-
-function partsPanel(view, doc) {
-  const link = (id, text) => h("a", { href: view.href("document", { id }) }, text);
-  if (doc.parent_id) {
-    return panel(
-      "Part of a stack",
-      h(
-        "p",
-        `This is ${pageRange(doc)} of the file. `,
-        link(doc.parent_id, "Open the stack"),
-        " to correct the cut.",
-      ),
-    );
-  }
-  if (doc.pages.length < 2 || doc.status !== "ready") return null;
-  return panel(
-    "Parts",
-    doc.parts.length
-      ? facts(
-          doc.parts.map((part) => [link(part.id, pageRange(part)), h(".caption", sorting(part))]),
-        )
-      : h("p.quiet", "If these pages are several documents, cut them apart."),
-    h(
-      ".row",
-      h(
-        "button",
-        { onclick: () => openCutter(view.api, doc, refresh) },
-        icon("cut"),
-        doc.parts.length ? "Correct the cut" : "Cut into documents",
-      ),
-    ),
-  );
-}
-
-function metadataPanel({ api }, doc) {
-  const entries = Object.entries(doc.metadata);
-  function edit() {
-    const text = h("textarea.mono", { rows: 10 }, JSON.stringify(doc.metadata, null, 2));
-    dialog("Edit the metadata", field("Metadata, as JSON", text), {
-      button: "Save",
-      async submit() {
-        // Only changes are sent, so that what JavaScript cannot hold, such as a long id, survives.
-        const typed = new Map(Object.entries(typedObject(text.value, "Metadata") ?? {}));
-        const changes = new Map([...entries.map(([key]) => [key, null]), ...typed]);
-        for (const [key, value] of entries) {
-          if (JSON.stringify(typed.get(key)) === JSON.stringify(value)) changes.delete(key);
-        }
-        await api.patch(documentPath(doc.id), { metadata: Object.fromEntries(changes) });
-        refresh();
-      },
-    });
-  }
-  return panel(
-    "Metadata",
-    facts(entries.map(([key, value]) => [h("bdi", key), h("bdi", shownValue(value))])),
-    h(
-      ".row",
-      h("button", { onclick: edit }, entries.length ? "Edit the metadata" : "Add metadata"),
-    ),
-  );
-}
-
-/** Fetches a page's text only while it is open. */
-function textPanel({ api }, doc) {
-  const body = h("div");
-  const element = h("details.panel", { ontoggle: load }, h("summary", "Text of this page"), body);
-  let number;
-  function load() {
-    if (!element.open) return;
-    const read = api
-      .get(`${documentPath(doc.id)}/pages/${number}/text`)
-      .then(({ text, text_confidence }) => [
-        text_confidence !== null &&
-          h("p.quiet", `${percent(text_confidence)} of the writing was read well.`),
-        h("p.page-text", text || "The page has no words."),
-      ]);
-    fill(body, later("Loading…", read));
-  }
-  function show(page) {
-    number = page.number;
-    load();
-  }
-  return { element, show };
 }
 
 export async function documentView(view) {
@@ -223,7 +93,7 @@ export async function documentView(view) {
 
   return [
     heading(
-      h("bdi", baseName(doc.filename)),
+      h("bdi", documentName(doc)),
       `${count(doc.pages.length, "page")} · added ${moment(doc.created_at)}`,
       actions(view, doc, alike),
     ),

@@ -16,7 +16,7 @@ import {
   tag,
   ticked,
 } from "../parts/layout.js";
-import { noExamples } from "./classify.js";
+import { noExamples } from "../parts/no_examples.js";
 
 const MATRIX_LABELS = 20;
 const TABLE_LABELS = 200;

@@ -2,15 +2,15 @@ import { note, refresh } from "../core/address.js";
 import { documentPath } from "../core/api.js";
 import { fill, h, onKeys, pause } from "../core/dom.js";
 import { count, REVIEW_REASONS } from "../core/format.js";
-import { coverPage, documentLink, exampleCards } from "../parts/cards.js";
+import { coverPage, documentLink, exampleCards, stackLink } from "../parts/cards.js";
 import { action, notify } from "../parts/feedback.js";
 import { labelName, labelPicker } from "../parts/labels.js";
 import { callout, emptyState, heading, panel } from "../parts/layout.js";
+import { noExamples } from "../parts/no_examples.js";
 import { showCounts } from "../parts/sidebar.js";
 import { sortAgainButton } from "../parts/sorting_again.js";
 import { candidate, CANDIDATES } from "../parts/verdict.js";
 import { pageViewer } from "../parts/viewer.js";
-import { noExamples } from "./classify.js";
 
 const BATCH = 25;
 const EXAMPLES = 3;
@@ -169,8 +169,9 @@ export async function review(view) {
         h(
           ".stack",
           panel(
-            documentLink(view, doc.id, doc.filename),
+            documentLink(view, doc),
             reason(view, doc),
+            doc.parent_id && h("p.quiet", stackLink(view, doc), " if the cut is wrong."),
             proposal(doc) &&
               keyed("button.primary.accept", "A", accept, ["Accept ", labelName(proposal(doc))]),
             candidates.length > 0 &&

@@ -1,10 +1,11 @@
 import { go, keepFile, keptFile } from "../core/address.js";
 import { formOf } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { count, percent } from "../core/format.js";
+import { count, pageOfFile, percent } from "../core/format.js";
 import { aspect, isSideways, lineAround, placement } from "../core/geometry.js";
-import { documentLink, pageHits } from "../parts/cards.js";
+import { documentLink, LOOK_ALIKES, pageHits } from "../parts/cards.js";
 import { chooser, onFiles } from "../parts/dropping.js";
+import { findWords, markedLine } from "../parts/hits.js";
 import { icon } from "../parts/icons.js";
 import { sorting } from "../parts/labels.js";
 import {
@@ -19,26 +20,12 @@ import {
   tag,
 } from "../parts/layout.js";
 import { fetchPage, picture, preview, sharp, thumbnail } from "../parts/pictures.js";
-import { LOOK_ALIKES, noLookAlikes } from "./similar.js";
 
 const HITS = 30;
 const LINES_A_DOCUMENT = 3;
 const CROP_PIXELS = 760;
 const WORD_PIXELS = 21; // high
 const SURE = 0.9;
-
-/** Answers the search that an address holds: typed words, or a word image. */
-export function findWords(api, { q, image, loose }, options) {
-  const params = { min_score: loose ? 0.05 : null, ...options };
-  if (q) return api.get("/search", { q, ...params });
-  return api.ask("/search", formOf(keptFile(image)), params);
-}
-
-export function markedLine({ line, text }) {
-  const at = line.indexOf(text);
-  if (at < 0) return h("bdi", h("mark", text));
-  return h("bdi", line.slice(0, at), h("mark", text), line.slice(at + text.length));
-}
 
 async function looksLikeWord(file) {
   const bitmap = await createImageBitmap(file).catch(() => null);
@@ -72,7 +59,7 @@ function result(view, doc, hits) {
       crop(view.api, hit, pageOf(hit)),
       h(
         "span.row",
-        doc.pages.length > 1 && tag("neutral", `page ${hit.page}`),
+        doc.pages.length > 1 && tag("neutral", `page ${pageOfFile(doc, hit.page)}`),
         markedLine(hit),
         hit.score < SURE && tag("warn", `${percent(hit.score)} sure`),
       ),
@@ -87,7 +74,7 @@ function result(view, doc, hits) {
     ),
     h(
       ".stack",
-      h(".row", h("h2", documentLink(view, doc.id, doc.filename, at(hits[0]))), sorting(doc)),
+      h(".row", h("h2", documentLink(view, doc, at(hits[0]))), sorting(doc)),
       hits.slice(0, LINES_A_DOCUMENT).map(line),
       more > 0 && h("a", to(hits[LINES_A_DOCUMENT]), `${count(more, "more hit")} in this document`),
     ),
@@ -151,7 +138,7 @@ async function wordResults(view) {
 
 async function pageResults(view, file) {
   const { hits } = await view.api.ask("/similar", formOf(file), { limit: LOOK_ALIKES });
-  return hits.length ? pageHits(view, hits) : noLookAlikes();
+  return pageHits(view, hits);
 }
 
 function byExample(view, file) {

@@ -1,17 +1,8 @@
 import { documentPath } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { baseName } from "../core/format.js";
-import { coverPage, documentCard, pageHits } from "../parts/cards.js";
-import { emptyState, heading, later } from "../parts/layout.js";
-
-export const LOOK_ALIKES = 30;
-
-export const noLookAlikes = () =>
-  emptyState(
-    "similar",
-    "No look-alikes",
-    "The page is blank, or there are no others to compare it with.",
-  );
+import { baseName, pageOfFile } from "../core/format.js";
+import { coverPage, documentCard, LOOK_ALIKES, pageHits } from "../parts/cards.js";
+import { heading, later } from "../parts/layout.js";
 
 export async function similar(view) {
   const { api, params } = view;
@@ -25,14 +16,14 @@ export async function similar(view) {
     heading("More like this", [
       "Pages laid out like ",
       h("bdi", baseName(doc.filename)),
-      `, page ${page.number}. Nearest first.`,
+      `, page ${pageOfFile(doc, page.number)}. Nearest first.`,
     ]),
     h(
       ".with-query",
       h("ul.cards.query", documentCard(view, doc, { page, width: 400 })),
       later(
         "Comparing…",
-        found.then(({ hits }) => (hits.length ? pageHits(view, hits) : noLookAlikes())),
+        found.then(({ hits }) => pageHits(view, hits)),
       ),
     ),
   ];

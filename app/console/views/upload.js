@@ -1,5 +1,5 @@
 import { fill, h } from "../core/dom.js";
-import { count, number, percent } from "../core/format.js";
+import { count, number, percent, SPLITS } from "../core/format.js";
 import { uploadsOf } from "../core/uploads.js";
 import { chooser, dropZone, onFiles } from "../parts/dropping.js";
 import { sorting } from "../parts/labels.js";
@@ -8,12 +8,6 @@ import { field, heading, panel, problemText, select, tag } from "../parts/layout
 const ROWS = 100;
 const REDRAW_MILLISECONDS = 200;
 const SENT_SHARE = 0.3; // of a file's way to ready
-
-export const SPLITS = [
-  ["none", "One document"],
-  ["auto", "A stack: find where to cut it"],
-  ["page", "One document on each page"],
-];
 
 function status({ state, progress, doc }) {
   if (state === "waiting") return tag("neutral", "Waiting");
@@ -100,7 +94,7 @@ function progressPanel(view, queue) {
       rest,
       items.length > shown.length &&
         `${count(items.length - shown.length, "more file")} not listed. `,
-      passedOver > 0 && `Passed over ${count(passedOver, "hidden or system file")}.`,
+      passedOver > 0 && `Passed over ${count(passedOver, "hidden or temporary file")}.`,
     );
   }
 

@@ -1,0 +1,124 @@
+// The panels beside a document's pages.
+
+import { refresh } from "../core/address.js";
+import { documentPath } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { pageRange, percent, REVIEW_REASONS } from "../core/format.js";
+import { stackLink } from "./cards.js";
+import { openCutter } from "./cutter.js";
+import { action, dialog, typedObject } from "./feedback.js";
+import { icon } from "./icons.js";
+import { labelPicker, sorting } from "./labels.js";
+import { callout, facts, field, later, panel } from "./layout.js";
+import { candidateList, evidence, shownValue } from "./verdict.js";
+
+export function labelPanel({ api }, doc, labels) {
+  const change = (changes) => api.patch(documentPath(doc.id), changes).then(refresh);
+  const button = (text, changes) => h("button", { onclick: action(() => change(changes)) }, text);
+  const teaches = h("input", {
+    id: "teaches",
+    type: "checkbox",
+    checked: doc.example,
+    onchange: action(() =>
+      change({ example: teaches.checked }).catch((error) => {
+        teaches.checked = doc.example;
+        throw error;
+      }),
+    ),
+  });
+  const predicted = doc.prediction?.label;
+  return panel(
+    "Label",
+    (!doc.review || doc.label || predicted) && h(".outcome", sorting(doc)),
+    doc.review && callout("warn", REVIEW_REASONS[doc.review][1]),
+    doc.prediction && [candidateList(doc.prediction), evidence(doc.prediction)],
+    labelPicker(labels, {
+      name: doc.parts.length ? "Label every part" : "Give it a label",
+      choose: (label) => change({ label }),
+    }),
+    doc.label && field("Use it as an example", teaches),
+    h(
+      ".row",
+      predicted && button("Confirm the label", { label: predicted }),
+      doc.label && button("Remove the label", { label: null }),
+      doc.review && button("Dismiss from review", { review: null }),
+    ),
+  );
+}
+
+export function partsPanel(view, doc) {
+  const link = (id, text) => h("a", { href: view.href("document", { id }) }, text);
+  if (doc.parent_id) {
+    const where = `This is ${pageRange(doc)} of the file. `;
+    return panel("Part of a stack", h("p", where, stackLink(view, doc), " to correct the cut."));
+  }
+  if (doc.pages.length < 2 || doc.status !== "ready") return null;
+  return panel(
+    "Parts",
+    doc.parts.length
+      ? facts(
+          doc.parts.map((part) => [link(part.id, pageRange(part)), h(".caption", sorting(part))]),
+        )
+      : h("p.quiet", "If these pages are several documents, cut them apart."),
+    h(
+      ".row",
+      h(
+        "button",
+        { onclick: () => openCutter(view.api, doc, refresh) },
+        icon("cut"),
+        doc.parts.length ? "Correct the cut" : "Cut into documents",
+      ),
+    ),
+  );
+}
+
+export function metadataPanel({ api }, doc) {
+  const entries = Object.entries(doc.metadata);
+  function edit() {
+    const text = h("textarea.mono", { rows: 10 }, JSON.stringify(doc.metadata, null, 2));
+    dialog("Edit the metadata", field("Metadata, as JSON", text), {
+      button: "Save",
+      async submit() {
+        // Only changes are sent, so that what JavaScript cannot hold, such as a long id, survives.
+        const typed = new Map(Object.entries(typedObject(text.value, "Metadata") ?? {}));
+        const changes = new Map([...entries.map(([key]) => [key, null]), ...typed]);
+        for (const [key, value] of entries) {
+          if (JSON.stringify(typed.get(key)) === JSON.stringify(value)) changes.delete(key);
+        }
+        await api.patch(documentPath(doc.id), { metadata: Object.fromEntries(changes) });
+        refresh();
+      },
+    });
+  }
+  return panel(
+    "Metadata",
+    facts(entries.map(([key, value]) => [h("bdi", key), h("bdi", shownValue(value))])),
+    h(
+      ".row",
+      h("button", { onclick: edit }, entries.length ? "Edit the metadata" : "Add metadata"),
+    ),
+  );
+}
+
+/** Fetches a page's text only while it is open. */
+export function textPanel({ api }, doc) {
+  const body = h("div");
+  const element = h("details.panel", { ontoggle: load }, h("summary", "Text of this page"), body);
+  let number;
+  function load() {
+    if (!element.open) return;
+    const read = api
+      .get(`${documentPath(doc.id)}/pages/${number}/text`)
+      .then(({ text, text_confidence }) => [
+        text_confidence !== null &&
+          h("p.quiet", `${percent(text_confidence)} of the writing was read well.`),
+        h("p.page-text", text || "The page has no words."),
+      ]);
+    fill(body, later("Loading…", read));
+  }
+  function show(page) {
+    number = page.number;
+    load();
+  }
+  return { element, show };
+}
