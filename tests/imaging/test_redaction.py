@@ -28,6 +28,8 @@ def with_shared_resources(data):
             page.Resources = shared
             look = pdf.make_stream(b"", Type=Name.XObject, Subtype=Name.Form, Resources=shared)
             page.Annots = [pikepdf.Dictionary(Subtype=Name.Stamp, AP={"/N": look})]
+            link = pikepdf.Dictionary(Subtype=Name.Link, Dest=[pdf.pages[at - 1].obj, Name.Fit])
+            page.Annots.append(pdf.make_indirect(link))
             page.PieceInfo = pikepdf.Dictionary(Editor={"/Private": shared})
         pdf.save(saved := io.BytesIO())
     return saved.getvalue()

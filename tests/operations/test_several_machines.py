@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from pagehound.errors import Misconfigured, Unavailable
+from pagehound.imaging.redaction import redact
 from pagehound.settings import Settings
 from pagehound.store.blobs import open_blobs
 from pagehound.store.store import Store
@@ -126,3 +127,16 @@ def test_s3_without_keys_is_refused_before_anything_is_asked(monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID", raising=False)
     with pytest.raises(Misconfigured, match=r"AWS_ACCESS_KEY_ID.*PAGEHOUND_S3_MACHINE_ROLE"):
         open_blobs("s3://scans")
+
+
+def test_a_deleted_part_goes_from_its_original_in_the_bucket(cluster):
+    east, west = (machine.front_end.client for machine in cluster.machines)
+    call(east, "PUT", ARCHIVE, json={"read_text": False})
+    sent = tiff(form(1), form(2))
+    (stack,) = upload(east, ARCHIVE, sent, split="page")
+    gone, kept = (f"{ARCHIVE}/documents/{part['id']}" for part in stack["parts"])
+    picture = call(east, "GET", f"{kept}/pages/1/image").content
+    (name,) = (name for name in cluster.store.blobs.names("") if "/originals/" in name)
+    call(west, "DELETE", gone)
+    until(lambda: cluster.store.blobs.read(name) == redact(sent, {1}), pause=0.2)
+    assert call(west, "GET", f"{kept}/pages/1/image").content == picture

@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+from tests.imaging.samples import pdf
 from tests.service.pages import page, saved, word
 from tests.serving import until
 
@@ -30,6 +31,18 @@ def test_a_word_is_found_with_its_box_line_and_crop(mailroom):
     for markup in ("hocr", "alto"):
         root = ElementTree.fromstring(mailroom.get(path, format=markup).text)
         assert b"INV-2024/0042" in ElementTree.tostring(root)
+
+
+def test_the_fields_of_a_filled_form_are_found_beside_its_print(mailroom):
+    field = (
+        "<</Type/Annot/Subtype/Widget/FT/Tx/T(name)/V(Quimby 4471)/DA(/Helv 12 Tf 0 g)/F 4"
+        "/Rect[90 244 200 264]/P 3 0 R>>"
+    )
+    labels = "BT /F 12 Tf 20 250 Td (Applicant:) Tj 0 -40 Td (Please sign and return) Tj ET"
+    form = pdf(labels, field, page="/Annots[5 0 R]", catalogue="/AcroForm<</Fields[5 0 R]>>")
+    (document,) = mailroom.send(form)["documents"]
+    for query in ("applicant", "quimby", "4471"):
+        assert mailroom.found(query, match="exact") == [document["id"]]
 
 
 def test_word_images_are_searched_and_never_compared(mailroom):
