@@ -86,7 +86,13 @@ def print_hits(answer: Json, console_url: str) -> None:
         )
 
 
-def print_evaluation(answer: Json) -> None:
+def _name(document: Json) -> str:
+    """The parts of a stack share their file's name, so their pages tell them apart."""
+    pages = f", p. {_pages(document)}" if document["parent_id"] else ""
+    return f"{document['filename']}{pages}"
+
+
+def print_evaluation(answer: Json, documents: dict[str, Json]) -> None:
     if answer["tested"]:
         say(f"Each of {count(answer['tested'], 'example')} was classified from the others.")
         say()
@@ -117,8 +123,9 @@ def print_evaluation(answer: Json) -> None:
         print_table(
             ["Perhaps mislabelled", "Label", "Looks like", "Confidence"],
             (
-                [one["filename"], one["label"], one["predicted"], percent(one["confidence"])]
+                [_name(document), one["label"], one["predicted"], percent(one["confidence"])]
                 for one in answer["suspects"]
+                if (document := documents.get(one["document_id"]))
             ),
         )
     if answer["note"]:

@@ -166,7 +166,11 @@ def evaluate(
 
     with _connect(url, collection) as client:
         answer = client.call("GET", "/evaluation")
-    (terminal.print_json if as_json else answers.print_evaluation)(answer)
+        if as_json:
+            terminal.print_json(answer)
+        else:
+            suspects = client.documents(one["document_id"] for one in answer["suspects"])
+            answers.print_evaluation(answer, suspects)
 
 
 @contextmanager

@@ -33,3 +33,14 @@ def test_look_alikes_show_their_page_of_the_file_and_predicted_label(pagehound, 
 def test_a_folder_is_no_query(pagehound, tmp_path, command):
     (tmp_path / "inbox").mkdir()
     assert pagehound(*command, "inbox").stderr == "inbox is a folder. Name one file.\n"
+
+
+def test_a_mislabelled_part_is_named_by_its_page(pagehound, tmp_path):
+    def copies(*kinds):
+        return (write(form(kind).copy(), (600, 125), str(at)) for at, kind in enumerate(kinds))
+
+    (tmp_path / "orders.tif").write_bytes(stack_of(*copies(1, 1, 1, 1)))
+    (tmp_path / "letters.tif").write_bytes(stack_of(*copies(2, 2, 2, 2, 1)))
+    for label in ("orders", "letters"):
+        pagehound("ingest", f"{label}.tif", "--label", label, "--split", "page", "--no-read-text")
+    assert re.search(r"letters\.tif, p\. 5 +letters +orders", pagehound("evaluate").stdout)
