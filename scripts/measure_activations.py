@@ -14,9 +14,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pagehound.words.alphabet import readable_characters
 from pagehound.words.lines.line_finder import LineFinder
-from pagehound.words.networks.model_files import model_file
-from pagehound.words.networks.quantisation import quantise_backbone
-from pagehound.words.networks.runtime import Network, activations_file, blue_green_red, float_graph
+from pagehound.words.networks.building import float_graph
+from pagehound.words.networks.model_files import activations_file, model_file
+from pagehound.words.networks.quantisation import quantise
+from pagehound.words.networks.runtime import Network, blue_green_red
 
 random = np.random.default_rng(0)
 
@@ -34,7 +35,7 @@ class Asked(dict):
 def measure(role, pictures):
     path = model_file(role, None)
     names = Asked(path)
-    quantise_backbone(float_graph(path), names)
+    quantise(float_graph(path), names)
     network = Network(float_graph(path).finish({f"seen.{name}": name for name in names}), 1)
     seen = {name: [] for name in names}
     for picture in pictures:

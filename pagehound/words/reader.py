@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pagehound.errors import UnreadablePage
 from pagehound.imaging.page import Page
 from pagehound.imaging.scaling import Pixels
+from pagehound.memory import release_freed_memory, reuse_freed_memory
 from pagehound.words.alphabet import readable_characters
 from pagehound.words.certainty import characters
 from pagehound.words.lines.embedded_text import EmbeddedLine, believed_lines, without
@@ -38,9 +39,11 @@ class Reader:
 
     def __init__(self, model_folder: Path | None = None, threads: int = 1) -> None:
         cv2.setNumThreads(threads)
+        reuse_freed_memory()
         self._finder = LineFinder(model_folder, threads)
         self._recogniser = Recogniser(model_folder, threads)
         self._readable = readable_characters(model_folder)
+        release_freed_memory()
 
     def warm(self) -> None:
         """Compile and load all that the first page would otherwise wait for."""

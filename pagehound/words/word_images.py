@@ -13,6 +13,7 @@ from pagehound.words.recogniser import ALTERNATIVES, FRAME_WIDTH, FULL_HEIGHT, R
 _PADDING = 2  # Frames of mid-grey, as followed every word that the network was trained on.
 _GREATEST_GAIN = 3
 _SURE = 0.9
+_CERTAIN = 0.997
 # The exponent of the mean over several views. Near 0 one view could veto a letter, and at 1 a
 # letter that two views place a frame apart would come out twice.
 _MEAN_EXPONENT = 0.4
@@ -36,11 +37,20 @@ def read_word_image(picture: Pixels, recogniser: Recogniser) -> tuple[Lattice, i
     """Its lattice, whose frames span the word's length evenly, and its rotation."""
 
     def view(rotation: int) -> _View:
-        strip = _strip(np.rot90(picture, rotation // 90))
+        turned = np.rot90(picture, rotation // 90)
+        # Wider than true, since perspective and loose cropping squeeze words.
+        strip = _strip(turned, max(13, 5 + 6.5 * turned.shape[1] / len(turned)), FULL_HEIGHT)
         lattice = _read_padded(strip, recogniser)
         return _View(rotation, strip, lattice, characters(lattice))
 
     height, width = picture.shape[:2]
+    if width > 1.25 * height:
+        # Most words are plain at half the cost. Upside down, some seem to be short ones.
+        strip = _strip(picture, max(8, 3 + 5 * width / height), recogniser.least_height)
+        glance = _read_padded(strip, recogniser)
+        read = characters(glance)
+        if read.evidence > 2.5 and read.confidence() > _CERTAIN and _is_clear(glance, read):
+            return glance, 0
     views = [view(0)]
     upright = views[0].characters
     unsure = upright.sureness < _SURE
@@ -49,18 +59,20 @@ def read_word_image(picture: Pixels, recogniser: Recogniser) -> tuple[Lattice, i
     if unsure and width > 0.8 * height:
         views.append(view(180))
     best = max(views, key=lambda view: view.merit)
-    if best.characters.evidence > 0 and not len(doubtful_frames(best.lattice, best.characters)):
+    if _is_clear(best.lattice, best.characters):
         return best.lattice, best.rotation
     others = [_read_padded(strip, recogniser) for strip in _other_looks(best.strip)]
     return _mean([best.lattice, *others]), best.rotation
 
 
-def _strip(picture: Pixels) -> Pixels:
-    """Wider than true, since perspective and loose cropping squeeze words, and in full contrast."""
-    height, width = picture.shape[:2]
-    frames = max(13, round(5 + 6.5 * width / height))
-    method = cv2.INTER_AREA if height > 1.5 * FULL_HEIGHT else cv2.INTER_LINEAR
-    strip = cv2.resize(picture, (frames * FRAME_WIDTH, FULL_HEIGHT), interpolation=method)
+def _is_clear(lattice: Lattice, read: Characters) -> bool:
+    return read.evidence > 0 and not len(doubtful_frames(lattice, read))
+
+
+def _strip(picture: Pixels, frames: float, height: int) -> Pixels:
+    """In full contrast."""
+    method = cv2.INTER_AREA if len(picture) > 1.5 * height else cv2.INTER_LINEAR
+    strip = cv2.resize(picture, (round(frames) * FRAME_WIDTH, height), interpolation=method)
     darkest, lightest = float(strip.min()), float(strip.max())
     gain = min(max(220 / max(lightest - darkest, 1), 1), _GREATEST_GAIN)
     offset = 127.5 - gain * (darkest + lightest) / 2

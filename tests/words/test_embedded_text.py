@@ -83,7 +83,7 @@ def test_hidden_text_is_left_out(hidden):
     assert read_page(pdf(show(LETTER) + hidden)).text.splitlines() == LETTER
 
 
-ORDERS = [f"Order {number} of the spring was sent" for number in (10, 11, 101, 110, 18, 100, 111)]
+ORDERS = [f"Order {number} in the spring was sent" for number in (10, 11, 101, 110, 18, 100, 111)]
 
 
 @pytest.mark.parametrize("meaning", ["0031", "0037", "0020"])

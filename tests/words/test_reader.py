@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import onnx
 import pytest
@@ -138,7 +139,8 @@ def test_the_alphabet_is_known_without_a_reader():
     assert not set("ж한\0") & readable_characters()
 
 
-def test_models_that_were_never_measured_run_as_they_are(tmp_path):
+def test_models_that_were_never_measured_run_as_they_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     for role in ("det", "rec"):
         model = onnx.load(model_file(role, None))
         model.doc_string = "another release"

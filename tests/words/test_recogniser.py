@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numba
 import numpy as np
 import onnx
 import pytest
@@ -10,10 +11,10 @@ from hypothesis import strategies as st
 from onnx import numpy_helper
 from scipy.special import softmax
 
-from pagehound.words.alphabet import class_symbols
 from pagehound.words.lattice import Lattice
+from pagehound.words.networks import building
 from pagehound.words.networks.model_files import model_file
-from pagehound.words.networks.runtime import Network, blue_green_red, fastest_graph, float_graph
+from pagehound.words.networks.runtime import Network, blue_green_red, parts_of
 from pagehound.words.recogniser import ALTERNATIVES, Recogniser, _likeliest
 from pagehound.words.splicing import splice
 from tests.words.printing import LETTER, printed
@@ -21,7 +22,7 @@ from tests.words.printing import LETTER, printed
 
 @cache
 def plain(role):
-    graph = float_graph(model_file(role, None))
+    graph = building.float_graph(model_file(role, None))
     return Network(graph.finish({"output": graph.original_output}), 1)
 
 
@@ -35,28 +36,41 @@ def test_the_fast_recogniser_agrees_with_the_published_one():
     for line in [*LETTER, "Total: 1,250.00 (net) - 19%"]:
         strip = np.array(printed([line], (560, 48), at=(8, 2), size=32))
         classes = plain("rec").run(blue_green_red(strip))[0].argmax(axis=1)
-        expected = np.array(class_symbols())[classes]
+        expected = parts_of("rec", None)["symbols"][classes]
         lattice = recogniser.read(strip)
         assert lattice.reading().strip() == line
         assert np.mean(lattice.symbols[lattice.starts[:-1]] == expected) > 0.9
 
 
 def test_the_fast_detector_agrees_with_the_published_one():
-    graph, measured = fastest_graph(model_file("det", None))
-    assert measured
     picture = blue_green_red(np.array(printed(shape=(448, 192))))
-    fast = Network(graph.finish({"output": graph.original_output}), 1).run(picture)[0] > 0.3
+    fast = Network(parts_of("det", None)["network"], 1).run(picture)[0] > 0.3
     expected = plain("det").run(picture)[0] > 0.3
     assert (fast & expected).sum() > 0.9 * (fast | expected).sum()
 
 
 @pytest.mark.parametrize("role", ["det", "rec"])
 def test_no_sum_of_two_products_overflows_16_bits_on_older_processors(role):
-    graph, _ = fastest_graph(model_file(role, None))
-    model = onnx.load_from_string(graph.finish({"output": graph.original_output}))
+    model = onnx.load_from_string(parts_of(role, None)["network"].tobytes())
     arrays = map(numpy_helper.to_array, model.graph.initializer)
     largest = max(np.abs(array.astype(int)).max() for array in arrays if array.dtype == np.int8)
     assert 2 * 255 * largest <= np.iinfo(np.int16).max
+
+
+def test_networks_are_built_once_and_again_if_their_file_is_damaged(tmp_path, monkeypatch):
+    builds, network = [], np.arange(1000)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(
+        building, "build", lambda *both: builds.append(both) or {"network": network}
+    )
+    parts_of("det", None)
+    assert np.array_equal(parts_of("det", None)["network"], network)
+    assert len(builds) == 1
+    (kept,) = tmp_path.iterdir()
+    for count, damaged in enumerate([kept.read_bytes()[:2000], b"", bytes(2000)], 2):
+        kept.write_bytes(damaged)
+        assert np.array_equal(parts_of("det", None)["network"], network)
+        assert len(builds) == count
 
 
 @given(st.integers(0, 1000), st.integers(1, 60), st.floats(0.1, 12))

@@ -76,7 +76,7 @@ def believed_lines(
     proven: set[Glyph] = set()
 
     def read(line: EmbeddedLine) -> Reading:
-        glance = reader.glance(line.rectangle)
+        glance = reader.glance(line.rectangle, len(line.text))
         return glance if _same(glance, line) else reader.look_closer(glance)
 
     def is_shown(line: EmbeddedLine) -> bool:

@@ -12,7 +12,7 @@ from pagehound.imaging.scaling import Pixels
 Glyphs = NDArray[np.float64]
 """(n, 4): the centre's x and y, the shorter side and the longer side."""
 
-_TILE = 2048  # Labelling takes four bytes a pixel.
+_TILE = 1024  # Labelling takes four bytes a pixel.
 _LEAST_CONTRAST = 40
 
 

@@ -9,17 +9,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.spatial import KDTree
 
 from pagehound.imaging.scaling import Pixels
 from pagehound.words.lines.rectangles import Rectangle, main_angle
-from pagehound.words.networks.model_files import model_file
-from pagehound.words.networks.runtime import Network, blue_green_red, fastest_graph
+from pagehound.words.networks.runtime import Network, blue_green_red, parts_of
 from pagehound.words.page_text import Box
 
 _STRIDE = 32  # The network's input is a whole number of these.
-_TILE_PIXELS = 1024 * 1024  # This bounds its memory.
+_TILE_PIXELS = 600_000  # This bounds its memory.
 _TILE_SIDE = 2048
 _OVERLAP = 32
+_LEAST_CONTRAST = 10
+_SURROUNDINGS = 16
 _CORE = 0.3
 _SURE_CORE = 0.5
 # A core is its line shrunk by a multiple of area / perimeter. These undo that.
@@ -29,8 +32,7 @@ _MARGIN_ACROSS = 1.5
 
 class LineFinder:
     def __init__(self, model_folder: Path | None, threads: int) -> None:
-        graph, _ = fastest_graph(model_file("det", model_folder))
-        self._network = Network(graph.finish({"cores": graph.original_output}), threads)
+        self._network = Network(parts_of("det", model_folder)["network"], threads)
 
     def find(self, picture: Pixels, scale: float, regions: Sequence[Box] = ()) -> list[Rectangle]:
         """Lines seen at this scale, in `regions` or else anywhere. Each may face either way."""
@@ -57,6 +59,7 @@ class LineFinder:
             ]
         if not outlines:
             return []
+        outlines = _mended(outlines)
         cores = [_tightest(outline) for outline in outlines]
         angle = main_angle(cores)
         return [
@@ -66,6 +69,15 @@ class LineFinder:
 
     def _cores(self, picture: Pixels) -> Pixels:
         """For each pixel, in 255ths, how likely it is to lie in the core of a line."""
+        cores = np.zeros(picture.shape[:2], np.uint8)
+        # Rows of bare paper, which are most of a page whose own text was painted out, are skipped.
+        contrast = np.ptp(picture.reshape(len(picture), -1), axis=1)[:, None]
+        rows = cv2.dilate(contrast, np.ones((2 * _SURROUNDINGS + 1, 1)))[:, 0] > _LEAST_CONTRAST
+        if rows.any():
+            cores[rows] = self._run_in_tiles(picture[rows])
+        return cores
+
+    def _run_in_tiles(self, picture: Pixels) -> Pixels:
         height, width = picture.shape[:2]
         cores = np.empty((height, width), np.uint8)
         for left, top, right, bottom in _tiles(width, height):
@@ -112,6 +124,26 @@ def _tightest(outline: NDArray[np.float32]) -> Rectangle:
     if width < height:
         width, height, angle = height, width, angle + 90
     return Rectangle(x, y, max(width, 1), max(height, 1), angle)
+
+
+def _mended(outlines: list[NDArray[np.float32]]) -> list[NDArray[np.float32]]:
+    """Join long cores that lie end to end, since a mere space between words can break one."""
+    cores = [_tightest(outline) for outline in outlines]
+    ends = np.vstack([core.points([(0, 0.5), (1, 0.5)]) for core in cores])
+    gaps, nearest = (found[:, 1] for found in KDTree(ends).query(ends, 2))
+    lines = DisjointSet(range(len(cores)))
+
+    def joined(members: set[int]) -> NDArray[np.float32]:
+        return np.vstack([outlines[member] for member in members])
+
+    for end in np.flatnonzero(nearest[nearest] == np.arange(len(ends))).tolist():
+        one, other = end // 2, int(nearest[end]) // 2
+        thinner = min(cores[one].thickness, cores[other].thickness)
+        if gaps[end] < thinner and min(cores[one].aspect, cores[other].aspect) > 4:
+            both = _tightest(joined(lines.subset(one) | lines.subset(other)))
+            if both.thickness < 1.5 * thinner:
+                lines.merge(one, other)
+    return [joined(members) for members in lines.subsets()]
 
 
 def _aligned(outline: NDArray[np.float32], core: Rectangle, page_angle: float) -> Rectangle:

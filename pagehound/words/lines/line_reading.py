@@ -17,7 +17,7 @@ from pagehound.words.recogniser import FRAME_WIDTH, FULL_HEIGHT, Recogniser
 from pagehound.words.splicing import splice
 
 _FRAMES_PER_THICKNESS = 5.0
-_LEAST_FRAMES_PER_CHARACTER = 1.85
+_LEAST_FRAMES, _AMPLE_FRAMES = 1.85, 2.1  # For each character. With too few, double letters merge.
 _SURE = 0.9
 _CONTEXT = 16  # Frames read again on either side of a doubt.
 _SEAM = 12  # The outer part of those, where the two readings are joined.
@@ -75,8 +75,14 @@ class LineReader:
         # The longest lines tell the direction best, and the short ones then follow it.
         return [self._read(line) for line in sorted(rectangles, key=lambda line: -line.aspect)]
 
-    def glance(self, rectangle: Rectangle) -> Reading:
-        return self._look(rectangle, self._recogniser.least_height, _FRAMES_PER_THICKNESS)
+    def glance(self, rectangle: Rectangle, letters: int | None = None) -> Reading:
+        """`letters` is how many characters to expect, if that is known."""
+        frames = _FRAMES_PER_THICKNESS * rectangle.aspect
+        expected = letters or _estimated_characters(rectangle, self._picture)
+        if _LEAST_FRAMES * expected > frames:
+            # Type this narrow would have to be read again.
+            return self._look(rectangle, FULL_HEIGHT, min(_AMPLE_FRAMES * expected, 2 * frames))
+        return self._look(rectangle, self._recogniser.least_height, frames)
 
     def is_stacked(self, reading: Reading) -> bool:
         """Whether it is a column of upright Chinese or Japanese characters.
@@ -132,13 +138,12 @@ class LineReader:
 
     def look_closer(self, reading: Reading) -> Reading:
         """Read the doubtful parts again at full height."""
-        lattice, rectangle = reading.lattice, reading.rectangle
-        frames = len(lattice)
-        if (needed := _LEAST_FRAMES_PER_CHARACTER * len(reading.characters.text)) > frames:
-            # Narrow type needs more frames, or double letters merge.
-            return self._look(rectangle, FULL_HEIGHT, 1.2 * needed / rectangle.aspect)
+        lattice, rectangle, frames = reading.lattice, reading.rectangle, len(reading.lattice)
+        count, is_close = len(reading.characters.text), len(reading.ink) == FULL_HEIGHT
+        if frames < _LEAST_FRAMES * count * (0.93 if is_close else 1):
+            return self._look(rectangle, FULL_HEIGHT, _AMPLE_FRAMES * count)
         doubts = doubtful_frames(lattice, reading.characters)
-        if not len(doubts) or self._recogniser.least_height == FULL_HEIGHT:
+        if is_close or not len(doubts):
             return reading
         for run in np.split(doubts, np.flatnonzero(np.diff(doubts) > 2 * _CONTEXT) + 1):
             start = run[0] - _CONTEXT if run[0] > _CONTEXT + 4 else 0
@@ -153,8 +158,16 @@ class LineReader:
             lattice = mended
         return replace(reading, lattice=lattice, characters=characters(lattice))
 
-    def _look(self, rectangle: Rectangle, height: int, frames_per_thickness: float) -> Reading:
-        frames = max(3, round(frames_per_thickness * rectangle.aspect))
-        strip = rectangle.strip(self._picture, frames * FRAME_WIDTH, height)
+    def _look(self, rectangle: Rectangle, height: int, frames: float) -> Reading:
+        strip = rectangle.strip(self._picture, max(3, round(frames)) * FRAME_WIDTH, height)
         lattice = self._recogniser.read(strip)
         return Reading(rectangle, lattice, characters(lattice), ink_of(strip))
+
+
+def _estimated_characters(rectangle: Rectangle, picture: Pixels) -> float:
+    """Just under a least-squares fit. Letters that touch share strokes, and make fewer blots."""
+    middle = ink_of(rectangle.strip(picture, round(40 * rectangle.aspect) + 2, 32))[11:21]
+    shadow = middle.max(axis=0)
+    strokes = np.count_nonzero(middle[:, 1:] > middle[:, :-1]) / len(middle)
+    blots = np.count_nonzero(shadow[1:] > shadow[:-1])
+    return float(0.836 * strokes - 0.342 * blots + 0.722 * rectangle.aspect)

@@ -1,5 +1,6 @@
 """Where a line lies on a picture, and its pixels as an upright strip."""
 
+import cmath
 import math
 from dataclasses import dataclass, replace
 
@@ -50,26 +51,48 @@ class Rectangle:
         return np.asarray((np.asarray(shares) - 0.5) @ axes + (self.x, self.y), np.float64)
 
     def corners(self) -> NDArray[np.float64]:
-        return self.points([(0, 0), (1, 0), (1, 1), (0, 1)])
+        """(4, 2), clockwise from the top left as it is read."""
+        return np.array([(corner.real, corner.imag) for corner in self._corners()])
+
+    def _corners(self) -> list[complex]:
+        direction = cmath.rect(0.5, math.radians(self.angle))
+        along, down = direction * self.length, direction * self.thickness * 1j
+        centre = complex(self.x, self.y)
+        return [
+            centre - along - down,
+            centre + along - down,
+            centre + along + down,
+            centre - along + down,
+        ]
 
     def strip(self, picture: Pixels, width: int, height: int) -> Pixels:
         """What it covers, upright and at this size. The picture's edge is continued outwards."""
-        corners = self.corners()
-        size = np.array(picture.shape[1::-1])
-        start = np.clip(np.floor(corners.min(axis=0)).astype(int) - 1, 0, size - 1)
-        stop = np.clip(np.ceil(corners.max(axis=0)).astype(int) + 1, start + 1, size)
-        area = picture[start[1] : stop[1], start[0] : stop[0]]
-        corners -= start
+        corners = self._corners()
+        left, right = _span([corner.real for corner in corners], picture.shape[1])
+        top, bottom = _span([corner.imag for corner in corners], picture.shape[0])
+        area = picture[top:bottom, left:right]
         if (shrink := min(self.thickness / height, self.length / width)) > 1.2:
             # Warping only samples, and would miss thin strokes.
-            reduced = np.ceil((stop - start) / shrink).astype(int)
-            area = np.asarray(cv2.resize(area, reduced.tolist(), interpolation=cv2.INTER_AREA))
-            corners *= reduced / (stop - start)
+            reduced = math.ceil((right - left) / shrink), math.ceil((bottom - top) / shrink)
+            area = np.asarray(cv2.resize(area, reduced, interpolation=cv2.INTER_AREA))
         along, down = (corners[1] - corners[0]) / width, (corners[3] - corners[0]) / height
-        matrix = np.column_stack([along, down, corners[0] + (along + down) / 2 - 0.5])
+        first = corners[0] + (along + down) / 2 - complex(left, top)
+        wider, taller = area.shape[1] / (right - left), area.shape[0] / (bottom - top)
+        matrix = np.array(
+            [
+                [along.real * wider, down.real * wider, first.real * wider - 0.5],
+                [along.imag * taller, down.imag * taller, first.imag * taller - 0.5],
+            ]
+        )
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         strip = cv2.warpAffine(area, matrix, (width, height), None, flags, cv2.BORDER_REPLICATE)
         return np.asarray(strip, np.uint8)
+
+
+def _span(coordinates: list[float], side: int) -> tuple[int, int]:
+    """The pixels round these, with one to spare. Never empty."""
+    start = min(max(math.floor(min(coordinates)) - 1, 0), side - 1)
+    return start, min(max(math.ceil(max(coordinates)) + 1, start + 1), side)
 
 
 def main_angle(rectangles: list[Rectangle]) -> float:

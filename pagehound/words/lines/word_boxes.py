@@ -21,7 +21,8 @@ def ink_of(strip: Pixels) -> Pixels:
     grey = strip if strip.ndim == 2 else cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY)
     light = np.asarray(cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1], np.uint8)
     # The ground is what fills most of the strip, and its margins above all.
-    return 1 - light if light.mean() + light[[0, -1]].mean() > 1 else light
+    margins = (np.count_nonzero(light[0]) + np.count_nonzero(light[-1])) * len(light) / 2
+    return 1 - light if np.count_nonzero(light) + margins > light.size else light
 
 
 def split_words(

@@ -12,7 +12,7 @@ _RUNTIME_DOMAIN = "com.microsoft"
 
 
 class GraphEditor:
-    """Tensors are known by name. The edited model has one input, `image`: uint8 (1, h, w, 3)."""
+    """Tensors are known by name. The edited model has one input, `image`: uint8 (1, h, w, 4)."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
         self._model = model
@@ -21,6 +21,7 @@ class GraphEditor:
         self.original_input: str = model.graph.input[0].name
         self.original_output: str = model.graph.output[0].name
         self.original_nodes = list(model.graph.node)
+        self.metadata = {entry.key: entry.value for entry in model.metadata_props}
 
     def constant(self, name: str) -> NDArray[np.float32]:
         return numpy_helper.to_array(self._constants[name])
@@ -29,6 +30,12 @@ class GraphEditor:
         """The node that computes a tensor, looking through copies."""
         node = self._makers[name]
         return self.maker(node.input[0]) if node.op_type == "Identity" else node
+
+    def next_output(self, name: str, operator: str) -> str:
+        """Of the first such operator that follows a tensor in the published model."""
+        nodes = self.original_nodes
+        later = nodes[[node.output[0] for node in nodes].index(name) + 1 :]
+        return str(next(node for node in later if node.op_type == operator).output[0])
 
     def add(self, operator: str, *inputs: str | NDArray[Any] | np.generic, **options: Any) -> str:
         """Add a node and return its output. `runtime.Gelu` names ONNX Runtime's own operator."""
@@ -43,7 +50,7 @@ class GraphEditor:
         """Let whatever read tensor `name` read `replacement`."""
         self._makers[name] = helper.make_node("Identity", [replacement], [name])
 
-    def finish(self, outputs: Mapping[str, str]) -> bytes:
+    def finish(self, outputs: Mapping[str, str]) -> NDArray[np.uint8]:
         """The model that computes these float tensors, under their new names."""
         for name, tensor in outputs.items():
             self.replace(name, tensor)
@@ -62,7 +69,7 @@ class GraphEditor:
             constants |= {
                 name: self._constants[name] for name in self._constants.keys() & node.input
             }
-        shape: list[int | str] = [1, "height", "width", 3]
+        shape: list[int | str] = [1, "height", "width", 4]
         graph = helper.make_graph(
             list(nodes.values()),
             "network",
@@ -72,13 +79,13 @@ class GraphEditor:
         )
         return self.serialise(graph)
 
-    def serialise(self, graph: onnx.GraphProto) -> bytes:
+    def serialise(self, graph: onnx.GraphProto) -> NDArray[np.uint8]:
         """A model of this graph, in the same version of ONNX as the original."""
         operator_sets = [*self._model.opset_import, helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
         model = helper.make_model(
             graph, opset_imports=operator_sets, ir_version=self._model.ir_version
         )
-        return bytes(model.SerializeToString())
+        return np.frombuffer(model.SerializeToString(), np.uint8)
 
     def _add_constant(self, value: NDArray[Any] | np.generic) -> str:
         name = f"added.constant.{len(self._constants)}"

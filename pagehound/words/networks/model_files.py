@@ -1,11 +1,9 @@
 """Where the pretrained networks are."""
 
+import hashlib
 import importlib.util
 from pathlib import Path
 from typing import Literal
-
-import onnx
-from google.protobuf.message import DecodeError
 
 from pagehound.errors import Misconfigured
 
@@ -29,12 +27,8 @@ def model_file(role: Role, folder: Path | None) -> Path:
     return files[0]
 
 
-def load_model(path: Path) -> onnx.ModelProto:
-    complaint = Misconfigured(f"{path} is not an ONNX model. Download it again.")
-    try:
-        model = onnx.load(path)
-    except DecodeError as error:
-        raise complaint from error
-    if not model.graph.input:
-        raise complaint
-    return model
+def activations_file(path: Path) -> Path:
+    """Where scripts/measure_activations.py records how large this very model's tensors get."""
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return Path(__file__).parent / "activations" / f"{digest[:16]}.npz"

@@ -1,201 +1,178 @@
-"""The backbone that both PP-OCRv6 networks share, rebuilt in 8-bit integers.
+"""The PP-OCRv6 networks in 8 bits: the backbone that both share, and the rest of the detector."""
 
-ONNX Runtime's own quantiser gives a tensor one scale, and returns to floats in the slow memory
-order round every activation function. Here each channel has its own scale, which costs nothing
-because it is folded into the weights on either side, and channels stay last throughout.
-"""
-
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from collections import deque
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
-from onnx import helper
 
 from pagehound.words.networks.graph_editor import GraphEditor
+from pagehound.words.networks.integer_layers import (
+    MIDDLE,
+    ONE,
+    Activations,
+    Bytes,
+    Convolution,
+    Floats,
+    convolutions,
+    convolve,
+    excitation,
+    rectify,
+    rounded,
+    steps_for,
+)
 
-Floats = NDArray[np.float32]
-Activations = Mapping[str, Floats]
-"""By tensor name, (2, channels): the magnitude that each channel reaches, and its mean."""
-
-# Without VNNI, x86 sums pairs of products in 16 bits, and 2 * 255 * 64 is the most that fits.
-_LARGEST_WEIGHT = 64
 _LEAST_GELU = -0.17
-_ONE = np.float32(1)
-_MIDDLE = np.uint8(128)
-_BOTTOM = np.uint8(0)
+_LOGIT_STEP = np.float32(1 / 32)
 
 
-@dataclass(frozen=True)
-class _Convolution:
-    weights: Floats  # (out, in / groups, height, width)
-    bias: Floats
-    options: dict[str, Any]
-    input: str
-    output: str
-
-
-@dataclass(frozen=True)
-class _Bytes:
-    """A uint8 tensor (1, h, w, channels) that stands for `(value - zero) * steps`."""
-
-    name: str
-    steps: Floats
-    means: Floats
-    zero: np.uint8 = _MIDDLE
-
-    @property
-    def operand(self) -> tuple[str, np.float32, np.uint8]:
-        return self.name, _ONE, self.zero
-
-
-def quantise_backbone(graph: GraphEditor, activations: Activations) -> None:
-    """Feed the rest of the network from an 8-bit backbone, in place of the float one."""
-    layers = _convolutions(graph)
-    tensor = _stem(graph, activations, layers)
-    for depthwise in layers:
-        if depthwise.options["group"] == 1:
-            return
-        expand = next(layers)
-        gate = None
-        if len(expand.weights) < len(depthwise.weights):
-            gate, expand = (expand, next(layers)), next(layers)
-        project = next(layers)
-        tensor, output = _block(graph, activations, tensor, depthwise, gate, expand, project)
+def quantise(graph: GraphEditor, activations: Activations) -> None:
+    """The recogniser's transformer, which is small, stays in floats."""
+    network = _Rebuilding(graph, activations)
+    tensor, stages = network.stem(), {}
+    while network.layers[0].options["group"] > 1:
+        tensor, output = network.block(tensor)
+        stages[len(tensor.steps)] = tensor
+    if graph.maker(graph.original_output).op_type == "Sigmoid":
+        cores = network.head(network.pyramid(list(stages.values())))
+        graph.replace(graph.original_output, cores)
+    else:
         floats = graph.add("Mul", graph.add("DequantizeLinear", *tensor.operand), tensor.steps)
         graph.replace(output, graph.add("Transpose", floats, perm=[0, 3, 1, 2]))
 
 
-def _convolutions(graph: GraphEditor) -> Iterator[_Convolution]:
-    for node, following in pairwise(graph.original_nodes):
-        if node.op_type == "Conv":
-            weights = graph.constant(node.input[1])
-            biased = following.op_type == "Add"
-            bias = graph.constant(following.input[1]) if biased else np.zeros(len(weights), "f")
-            options = {option.name: helper.get_attribute_value(option) for option in node.attribute}
-            yield _Convolution(weights, bias.ravel(), options, node.input[0], following.output[0])
+class _Rebuilding:
+    """Each part takes the layers that it stands in for off the front of `layers`."""
 
+    def __init__(self, graph: GraphEditor, activations: Activations) -> None:
+        self._graph, self._activations = graph, activations
+        self.layers: deque[Convolution] = convolutions(graph)
 
-def _stem(graph: GraphEditor, activations: Activations, layers: Iterator[_Convolution]) -> _Bytes:
-    first, narrow, widen, merge, last = (next(layers) for _ in range(5))
+    def _take(self, count: int) -> list[Convolution]:
+        return [self.layers.popleft() for _ in range(count)]
 
-    def rectified(tensor: _Bytes, layer: _Convolution) -> _Bytes:
-        # Saturating at a zero point of 0 is the ReLU.
-        reach, means = activations[_after(graph, layer, "Relu")]
-        return _convolve(graph, tensor, layer, _steps(reach, 255), means, _BOTTOM)
+    def _rectify(self, tensor: Bytes, *layers: Convolution) -> Bytes:
+        for layer in layers:
+            tensor = rectify(self._graph, self._activations, tensor, layer)
+        return tensor
 
-    image = _Bytes("image", np.full(3, 1 / 127.5, np.float32), np.zeros(3, np.float32))
-    trunk = rectified(image, first)
-    branch = rectified(rectified(trunk, narrow), widen)
-    pooled = graph.add("runtime.NhwcMaxPool", trunk.name, kernel_shape=[2, 2], pads=[0, 0, 1, 1])
-    both = graph.add("Concat", pooled, branch.name, axis=3)
-    steps, means = np.hstack([(trunk.steps, trunk.means), (branch.steps, branch.means)])
-    joined = _Bytes(both, steps, means, _BOTTOM)
-    return rectified(rectified(joined, merge), last)
+    def _convolve(self, tensor: Bytes, layer: Convolution) -> Bytes:
+        reach, means = self._activations[layer.output]
+        return convolve(self._graph, tensor, layer, steps_for(reach, 127), means)
 
+    def _joined(self, parts: list[Bytes]) -> Bytes:
+        name = self._graph.add("Concat", *(part.name for part in parts), axis=3)
+        steps, means = np.hstack([(part.steps, part.means) for part in parts])
+        return Bytes(name, steps, means, parts[0].zero)
 
-def _block(
-    graph: GraphEditor,
-    activations: Activations,
-    tensor: _Bytes,
-    depthwise: _Convolution,
-    gate: tuple[_Convolution, _Convolution] | None,
-    expand: _Convolution,
-    project: _Convolution,
-) -> tuple[_Bytes, str]:
-    """One block, and the name of the float tensor that it stands in for."""
-    residual = depthwise.options["strides"] == [1, 1]
-    output = _after(graph, project, "Add") if residual else project.output
-    reach, means = activations[expand.input]
-    output_reach, output_means = activations[output]
-    if residual:
-        reach = np.maximum.reduce([reach, activations[project.output][0], output_reach])
-    steps = _steps(reach, 127)
-    if gate:
-        ungated_reach, ungated_means = activations[depthwise.output]
-        ungated = _convolve(graph, tensor, depthwise, _steps(ungated_reach, 127), ungated_means)
-        mixed = _Bytes(_squeeze_and_excite(graph, ungated, *gate, steps), steps, means)
-    else:
-        mixed = _convolve(graph, tensor, depthwise, steps, means)
+    def _sum(self, one: Bytes, other: Bytes) -> Bytes:
+        """They have the same steps."""
+        name = self._graph.add("runtime.QLinearAdd", *one.operand, *other.operand, ONE, MIDDLE)
+        return Bytes(name, one.steps, one.means + other.means)
 
-    weights, scales, bias = _round(expand, mixed)
-    operands = mixed.name, weights[:, :, 0, 0].T, _ONE, scales, mixed.zero, "", bias
-    hidden = graph.add("runtime.Gelu", graph.add("runtime.MatMulIntegerToFloat", *operands))
-    # One scale for all channels here, since rescaling the widest tensor would take another pass.
-    hidden_reach, hidden_means = activations[project.input]
-    step = np.float32((hidden_reach.max() - _LEAST_GELU) / 254)
-    zero = np.uint8(np.ceil(-_LEAST_GELU / step))
-    hidden = graph.add("QuantizeLinear", hidden, step, zero)
-    widened = _Bytes(hidden, np.full_like(hidden_means, step), hidden_means, zero)
-    if not residual:
-        return _convolve(graph, widened, project, _steps(output_reach, 127), output_means), output
-    change = _convolve(graph, widened, project, steps, output_means - means)
-    total = graph.add("runtime.QLinearAdd", *mixed.operand, *change.operand, _ONE, _MIDDLE)
-    return _Bytes(total, steps, output_means), output
+    def stem(self) -> Bytes:
+        first, narrow, widen, merge, last = self._take(5)
+        image = Bytes("image", np.full(3, 1 / 127.5, np.float32), np.zeros(3, np.float32))
+        trunk = self._rectify(image, first)
+        window = {"kernel_shape": [2, 2], "pads": [0, 0, 1, 1]}
+        pooled = replace(trunk, name=self._graph.add("runtime.NhwcMaxPool", trunk.name, **window))
+        both = self._joined([pooled, self._rectify(trunk, narrow, widen)])
+        return self._rectify(both, merge, last)
 
+    def block(self, tensor: Bytes) -> tuple[Bytes, str]:
+        """Its result, and the name of the float tensor that this stands in for."""
+        graph, activations = self._graph, self._activations
+        depthwise = self.layers.popleft()
+        gate = self._take(2) if len(self.layers[0].weights) < len(depthwise.weights) else []
+        expand, project = self._take(2)
+        residual = depthwise.options["strides"] == [1, 1]
+        output = graph.next_output(project.output, "Add") if residual else project.output
+        reach, means = activations[expand.input]
+        if residual:
+            reaches = reach, activations[project.output][0], activations[output][0]
+            reach = np.maximum.reduce(reaches)
+        steps = steps_for(reach, 127)
+        if gate:
+            ungated = self._convolve(tensor, depthwise)
+            gains = excitation(graph, ungated, gate[0], gate[1], 1 / 6)
+            floats = graph.add("DequantizeLinear", *ungated.operand)
+            gated = graph.add("Mul", floats, graph.add("Mul", gains, ungated.steps / steps))
+            mixed = Bytes(graph.add("QuantizeLinear", gated, ONE, MIDDLE), steps, means)
+        else:
+            mixed = convolve(graph, tensor, depthwise, steps, means)
 
-def _squeeze_and_excite(
-    graph: GraphEditor, tensor: _Bytes, squeeze: _Convolution, excite: _Convolution, steps: Floats
-) -> str:
-    floats = graph.add("DequantizeLinear", *tensor.operand)
-    operands = *tensor.operand, _ONE, tensor.zero
-    means = graph.add("runtime.QLinearGlobalAveragePool", *operands, channels_last=1)
-    gate = graph.add("Flatten", graph.add("DequantizeLinear", means, _ONE, tensor.zero))
-    weights = squeeze.weights[:, :, 0, 0] * tensor.steps
-    gate = graph.add("Relu", graph.add("Gemm", gate, weights.T, squeeze.bias))
-    gate = graph.add("Gemm", gate, excite.weights[:, :, 0, 0].T, excite.bias)
-    gate = graph.add("HardSigmoid", gate, alpha=1 / 6, beta=0.5)
-    gated = graph.add("Mul", floats, graph.add("Mul", gate, tensor.steps / steps))
-    return graph.add("QuantizeLinear", gated, _ONE, _MIDDLE)
+        weights, scales, bias = rounded(expand, mixed)
+        operands = mixed.name, weights[:, :, 0, 0].T, ONE, scales, mixed.zero, "", bias
+        hidden = graph.add("runtime.FastGelu", graph.add("runtime.MatMulIntegerToFloat", *operands))
+        # One scale for all channels here, since rescaling the widest tensor takes another pass.
+        hidden_reach, hidden_means = activations[project.input]
+        step = np.float32((hidden_reach.max() - _LEAST_GELU) / 254)
+        zero = np.uint8(np.ceil(-_LEAST_GELU / step))
+        hidden = graph.add("QuantizeLinear", hidden, step, zero)
+        widened = Bytes(hidden, np.full_like(hidden_means, step), hidden_means, zero)
+        if not residual:
+            return self._convolve(widened, project), output
+        change = convolve(graph, widened, project, steps, activations[output][1] - means)
+        return self._sum(mixed, change), output
 
+    def pyramid(self, stages: list[Bytes]) -> Bytes:
+        """The four stages, finest first, mixed and brought to the finest one's size."""
+        laterals = [self._take(3) for _ in stages]
+        outlets = [self._take(4) for _ in stages]
+        shared = [self._gated_name(layers) for layers in laterals]
+        shared += [depthwise.input for depthwise, *_ in outlets]
+        steps = steps_for(np.max([self._activations[name][0] for name in shared], axis=0), 127)
+        levels: list[Bytes] = []
+        coarser = None
+        for stage, lateral, (depthwise, *outlet) in zip(
+            stages[::-1], laterals, outlets, strict=True
+        ):
+            level = self._gated(stage, lateral, steps)
+            coarser = self._sum(level, self._enlarged(coarser, 2)) if coarser else level
+            narrowed = self._gated(self._convolve(coarser, depthwise), outlet, None)
+            levels.append(self._enlarged(narrowed, 8 >> len(levels)))
+        return self._joined(levels)
 
-def _convolve(
-    graph: GraphEditor,
-    tensor: _Bytes,
-    layer: _Convolution,
-    steps: Floats,
-    means: Floats,
-    zero: np.uint8 = _MIDDLE,
-) -> _Bytes:
-    weights, scales, bias = _round(layer, tensor)
-    whole_bias = np.rint(bias / scales).astype(np.int32)
-    operands = *tensor.operand, weights, scales / steps, np.int8(0), _ONE, zero, whole_bias
-    name = graph.add("runtime.QLinearConv", *operands, channels_last=1, **layer.options)
-    return _Bytes(name, steps, means, zero)
+    def _gated_name(self, layers: list[Convolution]) -> str:
+        return self._graph.next_output(layers[-1].output, "Add")
 
+    def _gated(self, tensor: Bytes, layers: list[Convolution], steps: Floats | None) -> Bytes:
+        """A 1 x 1 convolution times one more than its gate.
 
-def _steps(reach: Floats, levels: int) -> Floats:
-    """Most of the way from one scale for all channels to one for each.
+        The gate needs only its means, which follow from those of its input.
+        """
+        layer, squeeze, excite = layers
+        through = (squeeze.weights[:, :, 0, 0] @ layer.weights[:, :, 0, 0])[:, :, None, None]
+        gate = excitation(self._graph, tensor, replace(squeeze, weights=through), excite, 0.2)
+        reach, means = self._activations[self._gated_name(layers)]
+        steps = steps_for(reach, 127) if steps is None else steps
+        gains = self._graph.add("Add", gate, ONE)
+        return convolve(self._graph, tensor, layer, steps, means, gains=gains)
 
-    Not all of it, for what a fine step gains, the next layer's weights lose (as in SmoothQuant).
-    """
-    widest = reach.max()
-    return np.asarray(widest * np.maximum(reach / widest, 0.01) ** 0.75 / levels, np.float32)
+    def _enlarged(self, tensor: Bytes, factor: int) -> Bytes:
+        """By repeating pixels and then rows, which is five times as fast as `Resize`."""
+        graph = self._graph
+        wide = graph.add("Tile", tensor.name, np.array([1, 1, 1, factor]))
+        rows = graph.add("Reshape", wide, np.array([0, 0, -1]))
+        rows = graph.add("Tile", rows, np.array([1, 1, factor]))
+        shape = graph.add("Mul", graph.add("Shape", tensor.name), np.array([1, factor, factor, 1]))
+        return replace(tensor, name=graph.add("Reshape", rows, shape))
 
+    def head(self, tensor: Bytes) -> str:
+        """Its two transposed convolutions make 2 x 2 pixels of one, here kept as channels."""
+        graph = self._graph
+        merge, first, second = self._take(3)
 
-def _round(layer: _Convolution, tensor: _Bytes) -> tuple[NDArray[np.int8], Floats, Floats]:
-    """A layer's weights as integers, a scale for each output channel, and a bias to match.
+        def pointwise(layer: Convolution, weights: Floats) -> Convolution:
+            bias = np.tile(layer.bias, len(weights) // len(layer.bias))
+            return Convolution(weights[:, :, None, None], bias, {"group": 1}, "", layer.output)
 
-    The networks are most sensitive to a wrong response to flat paper. So rounding errors are
-    carried from each tap of a kernel to the next, and the bias makes up for their mean effect.
-    """
-    by_input = (-1, 1, 1, 1) if layer.options["group"] > 1 else (1, -1, 1, 1)
-    weights = layer.weights * tensor.steps.reshape(by_input)
-    # The floor keeps the bias of a channel whose weights have died within 32 bits.
-    scales = np.maximum(np.abs(weights).max(axis=(1, 2, 3)) / _LARGEST_WEIGHT, np.float32(1e-7))
-    exact = weights / scales[:, None, None, None]
-    # The three colours are nearly equal too, so they count as taps of one kernel.
-    kernels = exact.reshape(len(exact), 1 if tensor.name == "image" else exact.shape[1], -1)
-    whole = np.diff(np.rint(kernels.cumsum(axis=2)), prepend=0).reshape(exact.shape)
-    whole = whole.clip(-_LARGEST_WEIGHT, _LARGEST_WEIGHT)
-    lost = ((exact - whole) * (tensor.means / tensor.steps).reshape(by_input)).sum(axis=(1, 2, 3))
-    return whole.astype(np.int8), scales, (layer.bias + lost * scales).astype(np.float32)
-
-
-def _after(graph: GraphEditor, layer: _Convolution, operator: str) -> str:
-    """The output of the first such operator that follows a layer."""
-    nodes = graph.original_nodes
-    position = next(i for i, node in enumerate(nodes) if node.output[0] == layer.output)
-    return str(next(node for node in nodes[position + 1 :] if node.op_type == operator).output[0])
+        channels = len(first.weights)
+        quarters = pointwise(first, first.weights.transpose(2, 3, 1, 0).reshape(-1, channels))
+        weights = np.kron(np.eye(4, dtype="f"), second.weights.reshape(channels, 4).T)
+        # From quarter by quarter to row by row.
+        pixels = pointwise(second, weights.reshape(2, 2, 2, 2, -1).swapaxes(1, 2).reshape(16, -1))
+        steps = np.full(16, _LOGIT_STEP)
+        logits = convolve(graph, self._rectify(tensor, merge, quarters), pixels, steps, steps)
+        planes = graph.add("Transpose", logits.name, perm=[0, 3, 1, 2])
+        whole = graph.add("DepthToSpace", planes, blocksize=4)
+        return graph.add("Sigmoid", graph.add("DequantizeLinear", whole, _LOGIT_STEP, MIDDLE))

@@ -1,31 +1,39 @@
-"""The pretrained networks, made ready to run. This takes a moment, so nothing is kept on disk."""
+"""The pretrained networks, made ready to run."""
 
 import hashlib
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
+import cv2
+import numba
 import numpy as np
-import onnx
 from numpy.typing import NDArray
 
 from pagehound.imaging.scaling import Pixels
-from pagehound.words.networks.graph_editor import GraphEditor
-from pagehound.words.networks.model_files import load_model
-from pagehound.words.networks.quantisation import quantise_backbone
+from pagehound.words.networks.model_files import Role, activations_file, model_file
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read once, on import.
 import onnxruntime
 
+_HERE = Path(__file__).parent
+_NOT_KEPT = OSError, EOFError, ValueError, BadZipFile
+
 
 class Network:
-    def __init__(self, model: bytes, threads: int) -> None:
+    def __init__(self, model: NDArray[np.uint8], threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # A plan would be kept for every shape of input, and hardly two are alike.
         options.enable_mem_pattern = False
+        # Each network's arena would stay as large as it ever was.
+        options.enable_cpu_mem_arena = False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        self._input = self._session.get_inputs()[0].name
+        session = onnxruntime.InferenceSession(model.tobytes(), options, ["CPUExecutionProvider"])
+        session._model_bytes = None  # It keeps them only to try other providers.
+        self._session, self._input = session, session.get_inputs()[0].name
 
     def run(self, item: Pixels | NDArray[np.float32]) -> list[NDArray[np.float32]]:
         """The outputs for one item, which is given and returned without a batch axis."""
@@ -33,35 +41,33 @@ class Network:
 
 
 def blue_green_red(picture: Pixels) -> Pixels:
-    """A grey or RGB picture in the channels that the networks were trained on."""
-    if picture.ndim == 2:
-        return np.stack([picture] * 3, axis=2)
-    return np.ascontiguousarray(picture[:, :, ::-1])
+    """A grey or RGB picture in the channels that the networks were trained on, and one spare."""
+    code = cv2.COLOR_GRAY2BGRA if picture.ndim == 2 else cv2.COLOR_RGB2BGRA
+    return np.asarray(cv2.cvtColor(picture, code), np.uint8)
 
 
-def float_graph(path: Path) -> GraphEditor:
-    """A PP-OCR model as it was published, but taking bytes with their channels last."""
-    graph = GraphEditor(load_model(path))
-    planes = graph.add("Transpose", "image", perm=[0, 3, 1, 2])
-    halves = graph.add(
-        "Div", graph.add("Cast", planes, to=onnx.TensorProto.FLOAT), np.float32(127.5)
-    )
-    graph.replace(graph.original_input, graph.add("Sub", halves, np.float32(1)))
-    return graph
+def parts_of(role: Role, folder: Path | None) -> dict[str, NDArray[Any]]:
+    """A model's `network`. A recogniser also has the lattice `symbols` of all its classes, those
+    `common` ones that its network scores, and, if they are fewer, the `whole_layer` for all.
 
-
-def activations_file(path: Path) -> Path:
-    """Where scripts/measure_activations.py records how large this very model's tensors get."""
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return Path(__file__).parent / "activations" / f"{digest[:16]}.npz"
-
-
-def fastest_graph(path: Path) -> tuple[GraphEditor, bool]:
-    """The model, and whether it is one of those that were measured and so run in 8 bits."""
-    graph = float_graph(path)
+    Building them takes a second, so they are kept where Numba keeps compiled code.
+    """
+    path = model_file(role, folder)
     table = activations_file(path)
-    if measured := table.exists():
-        with np.load(table) as arrays:
-            quantise_backbone(graph, {name: arrays[name].astype(np.float32) for name in arrays})
-    return graph, measured
+    recipe = hashlib.sha256()
+    for source in [*sorted(_HERE.glob("*.py")), *table.parent.glob(table.name)]:
+        recipe.update(source.read_bytes())
+    kept = Path(numba.config.CACHE_DIR or _HERE / "__pycache__") / f"{role}-{table.name}"
+    with suppress(*_NOT_KEPT), kept.open("rb") as file, np.load(file) as saved:
+        if saved["recipe"] == recipe.hexdigest():
+            return dict(saved)
+
+    from pagehound.words.networks.building import build
+
+    parts = build(role, path) | {"recipe": np.array(recipe.hexdigest())}
+    with suppress(OSError):
+        draft = kept.with_suffix(f".{os.getpid()}.npz")
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(draft, allow_pickle=False, **parts)
+        draft.replace(kept)
+    return parts
