@@ -1,19 +1,19 @@
-"""The sets on which classification is measured, and the cascade as the service runs it."""
+"""The sets on which classification is measured."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import chain
 
 import numpy as np
 
 from benchmarks import forms
-from pagehound.classification.classifier import Classifier
 from pagehound.classification.evidence import PageEvidence
-from pagehound.classification.examples import Examples
 from pagehound.imaging.files import open_pages
 from pagehound.layout.describe import describe_page
 from pagehound.words.reader import Reader
 from tests.classification import paperwork
+from tests.classification.teaching import taught
 
 _reader = cache(Reader)
 
@@ -43,6 +43,10 @@ class Sample:
 class ClassSet:
     classes: dict[str, list[Sample]]
     strangers: list[Sample]
+
+    @property
+    def samples(self):
+        return [*chain.from_iterable(self.classes.values()), *self.strangers]
 
     def tuning_half(self):
         return ClassSet(dict(list(self.classes.items())[::2]), self.strangers[::2])
@@ -107,35 +111,5 @@ def invoices():
 
 
 def teach(documents, *, read=True):
-    """A classifier that has learned from (label, sample, more samples...) tuples."""
-    labels = sorted({label for label, *_ in documents})
-    pages = [
-        (number, position, labels.index(label), sample)
-        for number, (label, *samples) in enumerate(documents)
-        for position, sample in enumerate(samples)
-    ]
-    numbers, positions, classes, samples = zip(*pages, strict=True)
-    classifier = Classifier()
-    classifier.learn(
-        Examples(
-            rows=np.arange(len(pages)),
-            documents=np.array(numbers),
-            positions=np.array(positions),
-            labels=labels,
-            classes=np.array(classes),
-            order=np.array(numbers),
-            # The service stores descriptors in half precision.
-            load=lambda rows: [_stored(samples[row].evidence(read=read)) for row in rows],
-        )
-    )
-    return classifier
-
-
-def ask(classifier, sample):
-    """Layout first, and the text only if that does not settle it."""
-    verdict = classifier.classify([sample.evidence(read=False)])
-    return verdict if verdict.settled else classifier.classify([sample.evidence(read=True)])
-
-
-def _stored(page):
-    return PageEvidence(page.descriptor.astype(np.float16), page.text)
+    """The engine's classifier, taught with (label, sample, more samples...) tuples."""
+    return taught([(label, *(s.evidence(read=read) for s in pages)) for label, *pages in documents])

@@ -1,55 +1,45 @@
-"""Accuracy, review rate, strangers and calibration of classes taught by a few examples."""
+"""Accuracy, review rate, strangers and calibration of classes, through HTTP."""
 
-import re
-from collections import Counter
-from itertools import pairwise
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks import class_sets
-from benchmarks.class_sets import ClassSet, ask, teach
+from benchmarks.class_peers import nearest_neighbour, word_counts
+from benchmarks.class_sets import ClassSet
 from benchmarks.report import plot, table
+from benchmarks.uploaded import Uploaded
+from tests.serving import serve
 
 DRAWS = 10
-MIN_CONFIDENCE = 0.9
+FORMS, RECEIPTS, INVOICES, GENRES = "Tax forms", "Receipts", "Invoices", "RVL-CDIP"
+CASES = [
+    (FORMS, 1, "99.5 right"),
+    (FORMS, 5, "100 right, 95 by layout"),
+    (RECEIPTS, 1, "99 right"),
+    (RECEIPTS, 3, "95 labelled"),
+    (INVOICES, 1, "no wrong label"),
+    (INVOICES, 3, "no wrong label"),
+    (GENRES, 1, ""),
+    (GENRES, 10, "64 right, calibration error 0.07"),
+]
+STRANGERS = [
+    ("Other shops; 9 vendors taught", RECEIPTS, None),
+    ("Other shops and vendors; 1 taught", RECEIPTS, 1),
+    ("Form faces left out; 10 taught", FORMS, 10),
+    ("Form faces left out; all 20 first pages taught", FORMS, None),
+    ("Form faces left out; 1 taught", FORMS, 1),
+    ("Other suppliers on the taught templates; 8 taught", INVOICES, None),
+    ("Other suppliers; 1 taught", INVOICES, 1),
+    ("Other genres; 4 taught (no target)", GENRES, 4),
+    ("Other genres; 1 taught (no target)", GENRES, 1),
+]
+MISFILED = "others/173.jpg"  # a receipt of Domino's, which is one of the vendors
 
 
-def nearest_neighbour(examples, tests):
-    """The run-length paper's classifier, on the same descriptors."""
-    known, asked = (np.array([s.layout.descriptor for _, s in part]) for part in (examples, tests))
-    return [examples[index][0] for index in (asked @ known.T).argmax(axis=1)]
-
-
-def word_counts(examples, tests, seed, hidden=100, steps=60):
-    """Counts of words and word pairs into a one-layer perceptron trained by Adam."""
-
-    def terms(sample):
-        words = re.findall(r"\w\w+", sample.text.lower())
-        return Counter([*words, *pairwise(words)])
-
-    known, asked = ([terms(sample) for _, sample in part] for part in (examples, tests))
-    common = Counter(term for page in known for term in page).most_common(3000)
-    x, queries = (
-        np.array([[page.get(term, 0) for term, _ in common] for page in part], np.float32)
-        for part in (known, asked)
-    )
-    labels, classes = np.unique([label for label, _ in examples], return_inverse=True)
-    random = np.random.default_rng(seed)
-    shapes = (len(common), hidden), (hidden, len(labels))
-    layers = [random.uniform(-1, 1, s).astype(np.float32) * (6 / sum(s)) ** 0.5 for s in shapes]
-    moments = [np.zeros((2, *shape), np.float32) for shape in shapes]
-    for step in range(1, steps + 1):
-        inner = np.maximum(x @ layers[0], 0)
-        logits = inner @ layers[1]
-        error = np.exp(logits - logits.max(axis=1, keepdims=True))
-        error /= error.sum(axis=1, keepdims=True)
-        error[np.arange(len(x)), classes] -= 1
-        gradients = x.T @ (error @ layers[1].T * (inner > 0)), inner.T @ error
-        for layer, (mean, square), gradient in zip(layers, moments, gradients, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.001 * (gradient**2 - square)
-            layer -= 1e-3 * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
-    return labels[(np.maximum(queries @ layers[0], 0) @ layers[1]).argmax(axis=1)]
+def spread(shares):
+    return f"{100 * np.mean(shares):.1f} ± {100 * np.std(shares):.1f}"
 
 
 def calibration_error(confidences, right, bins=10):
@@ -57,106 +47,46 @@ def calibration_error(confidences, right, bins=10):
     return float(np.abs(np.bincount(places, confidences - right)).sum() / len(right))
 
 
-def measure(chosen, count, seed, *, peers=True):
-    """One draw's figures, as shares."""
-    examples, tests = chosen.draw(count, seed)
-    classifier = teach(examples)
+def measure(collection, examples, tests):
+    """For each figure, whether it holds of each test; and their confidences."""
+    collection.teach(examples)
+    answers = [collection.classify(sample) for _, sample in tests]
     truth = np.array([label for label, _ in tests])
-    verdicts = [ask(classifier, sample) for _, sample in tests]
-    right = np.array([verdict.candidates[0][0] for verdict in verdicts]) == truth
-    confidences = np.array([verdict.candidates[0][1] for verdict in verdicts])
-    labelled = np.array([verdict.label(MIN_CONFIDENCE) is not None for verdict in verdicts])
-    figures = {
-        "right": right.mean(),
-        "labelled": labelled.mean(),
-        "wrong label": (labelled & ~right).mean(),
-        "layout": np.mean([not verdict.used_text for verdict in verdicts]),
-        "calibration": calibration_error(confidences, right),
-        "outcomes": (confidences, right),
+    right = np.array([answer["candidates"][0]["label"] for answer in answers]) == truth
+    labelled = np.array([answer["label"] is not None for answer in answers])
+    return {
+        "right": right,
+        "labelled": labelled,
+        "wrong label": labelled & ~right,
+        "layout": np.array([answer["evidence"] == "layout" for answer in answers]),
+        "confidence": np.array([answer["confidence"] for answer in answers]),
     }
-    if peers:
-        figures["neighbour"] = np.mean(nearest_neighbour(examples, tests) == truth)
-        figures["words"] = np.mean(word_counts(examples, tests, seed) == truth)
-    return figures
 
 
-def strangers_labelled(chosen, count, seed, taught=None):
-    """With `taught`, only so many classes are; a page of each of the rest is a stranger too."""
-    names = np.random.default_rng(seed).permutation(list(chosen.classes)).tolist()
-    kept = names[:taught]
-    examples, _ = ClassSet({name: chosen.classes[name] for name in kept}, []).draw(count, seed)
-    left_out = [chosen.classes[name] for name in names[len(kept) :]]
-    strangers = chosen.strangers + [samples[seed % len(samples)] for samples in left_out]
-    classifier = teach(examples)
-    return np.mean([ask(classifier, page).label(MIN_CONFIDENCE) is not None for page in strangers])
+def cells(draws, *figures):
+    return [spread([draw[figure].mean() for draw in draws]) for figure in figures]
 
 
-def spread(shares):
-    return f"{100 * np.mean(shares):.1f} ± {100 * np.std(shares):.1f}"
-
-
-def run(data):
-    forms, receipts = class_sets.tax_forms(data), class_sets.receipts(data)
-    invoices, genres = class_sets.invoices(), class_sets.genres(data)
-    cases = [
-        ("Tax forms", forms, 1, "99.5 right"),
-        ("Tax forms", forms, 5, "100 right, 95 by layout"),
-        ("Receipts", receipts, 1, "99 right"),
-        ("Receipts", receipts, 3, "95 labelled"),
-        ("Invoices, two suppliers a template", invoices, 1, "no wrong label"),
-        ("Invoices, two suppliers a template", invoices, 3, "no wrong label"),
-        ("RVL-CDIP", genres, 1, ""),
-        ("RVL-CDIP", genres, 10, "64 right, calibration error 0.07"),
-    ]
-    shares = ["right", "neighbour", "words", "labelled", "wrong label", "layout"]
+def accuracy(sets, collections):
     rows = []
-    for name, chosen, count, target in cases:
-        draws = [measure(chosen, count, seed) for seed in range(DRAWS)]
-        errors = [draw["calibration"] for draw in draws]
-        cells = [spread([draw[share] for draw in draws]) for share in shares]
-        rows.append([name, count, *cells, f"{np.mean(errors):.3f} ± {np.std(errors):.3f}", target])
+    for name, count, target in CASES:
+        draws = []
+        for seed in range(DRAWS):
+            examples, tests = sets[name].draw(count, seed)
+            truth = np.array([label for label, _ in tests])
+            peers = {
+                "neighbour": nearest_neighbour(examples, tests) == truth,
+                "words": word_counts(examples, tests, seed) == truth,
+            }
+            draws.append(measure(collections[name], examples, tests) | peers)
+        errors = [calibration_error(draw["confidence"], draw["right"]) for draw in draws]
+        shares = cells(draws, "right", "neighbour", "words", "labelled", "wrong label", "layout")
+        rows.append([name, count, *shares, f"{np.mean(errors):.3f} ± {np.std(errors):.3f}", target])
     header = ["Set", "Examples a class", "Best candidate right", "Nearest neighbour (the paper)"]
     header += ["Word counts + MLP", "Labelled without review", "Given a wrong label"]
     header += ["By layout alone", "Calibration error", "Target"]
     table(f"Classes, % of test pages, over {DRAWS} draws of examples", header, rows)
-    reliability(*np.hstack([draw["outcomes"] for draw in draws]))
-
-    rows = []
-    for name, chosen, count in [("Tax forms", forms, 1), ("Tax forms", forms, 5)]:
-        # These need no text, so many more copies can be tested.
-        many, draws = class_sets.tax_forms(data, copies=25), []
-        for seed in range(DRAWS):
-            classifier = teach(chosen.draw(count, seed)[0])
-            answers = [
-                (label, classifier.classify([sample.evidence(read=False)]))
-                for label, samples in many.classes.items()
-                for sample in samples[len(chosen.classes[label]) :]
-            ]
-            draws.append([(v.candidates[0][0] == label, v.settled) for label, v in answers])
-        right, settled = np.transpose(draws, (2, 0, 1))
-        figures = right, settled, settled & ~right
-        rows.append([name, count, right.shape[1], *(spread(x.mean(axis=1)) for x in figures)])
-    header = ["Set", "Examples a class", "Pages", "Right", "Settled", "Settled wrongly"]
-    table("More copies, without reading them, %", header, rows)
-
-    cases = [
-        ("Other shops; 9 vendors taught", receipts, None),
-        ("Other shops and vendors; 1 taught", receipts, 1),
-        ("Form faces left out; 10 taught", forms, 10),
-        ("Form faces left out; 1 taught", forms, 1),
-        ("Other suppliers on the taught templates; 8 taught", invoices, None),
-        ("Other suppliers; 1 taught", invoices, 1),
-    ]
-    rows = [
-        [name]
-        + [
-            spread([strangers_labelled(chosen, count, seed, taught) for seed in range(DRAWS)])
-            for count in (1, 3, 5)
-        ]
-        for name, chosen, taught in cases
-    ]
-    header = ["Strangers", "1 example a class", "3 examples", "5 examples"]
-    table("Strangers given a label, % (target: at most 1)", header, rows)
+    reliability(*np.hstack([[draw["confidence"], draw["right"]] for draw in draws]))
 
 
 def reliability(confidences, right):
@@ -166,3 +96,88 @@ def reliability(confidences, right):
         axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
         axes.plot([confidences[at].mean() for at in used], [right[at].mean() for at in used], "o-")
         axes.set(xlabel="Confidence", ylabel="Share right", title="RVL-CDIP, 10 examples a class")
+
+
+def strangers_labelled(collection, chosen, count, taught):
+    """By draw and name. If only `taught` classes are, a page of each of the rest is a stranger."""
+    draws = []
+    for seed in range(DRAWS):
+        names = np.random.default_rng(seed).permutation(list(chosen.classes)).tolist()
+        kept = names[:taught]
+        collection.teach(ClassSet({n: chosen.classes[n] for n in kept}, []).draw(count, seed)[0])
+        left_out = [chosen.classes[name] for name in names[len(kept) :]]
+        pages = chosen.strangers + [samples[seed % len(samples)] for samples in left_out]
+        draws.append({page.name: collection.classify(page)["label"] is not None for page in pages})
+    return draws
+
+
+def stranger_share(draws, without=None):
+    return spread([np.mean([draw[name] for name in draw if name != without]) for draw in draws])
+
+
+def strangers(sets, collections):
+    rows = []
+    for title, name, taught in STRANGERS:
+        counts = 1, 3, 10 if name == GENRES else 5
+        columns = [strangers_labelled(collections[name], sets[name], n, taught) for n in counts]
+        rows.append([title, *map(stranger_share, columns)])
+        if name == RECEIPTS and not taught:
+            shares = [stranger_share(draws, without=MISFILED) for draws in columns]
+            rows.append([f"The same without `{MISFILED}`, which is a vendor's", *shares])
+    header = ["Strangers", "1 example a class", "3 examples", "5 examples (10 of a genre)"]
+    table("Strangers given a label, % (target: at most 1)", header, rows)
+
+
+def without_text(service, sets):
+    rows = []
+    for number, name in enumerate((FORMS, RECEIPTS, INVOICES)):
+        chosen = sets[name]
+        collection = Uploaded(service, f"unread-{number}", chosen.samples, read_text=False)
+        for count in (1, 5):
+            draws = [measure(collection, *chosen.draw(count, seed)) for seed in range(DRAWS)]
+            rows.append([name, count, *cells(draws, "right", "labelled", "wrong label")])
+            for taught in None, 1:
+                found = strangers_labelled(collection, chosen, count, taught)
+                rows[-1].append(stranger_share(found))
+    header = ["Set", "Examples a class", "Best candidate right", "Labelled without review"]
+    header += ["Given a wrong label", "Strangers given a label", "The same, one class taught"]
+    table("With `read_text` false, %", header, rows)
+
+
+def more_copies(few, many):
+    """Through the engine, which can say what layout settles without reading the rest."""
+    rows = []
+    for count in (1, 5):
+        draws = []
+        for seed in range(DRAWS):
+            classifier = class_sets.teach(few.draw(count, seed)[0])
+            verdicts = [
+                (label, classifier.classify([sample.evidence(read=False)]))
+                for label, samples in many.classes.items()
+                for sample in samples[len(few.classes[label]) :]
+            ]
+            draws.append([(v.candidates[0][0] == label, v.settled) for label, v in verdicts])
+        right, settled = np.transpose(draws, (2, 0, 1))
+        figures = right, settled, settled & ~right
+        rows.append([FORMS, count, right.shape[1], *(spread(x.mean(axis=1)) for x in figures)])
+    header = ["Set", "Examples a class", "Pages", "Right", "Settled", "Settled wrongly"]
+    table("More copies, without reading them, %", header, rows)
+
+
+def run(data):
+    sets = {
+        FORMS: class_sets.tax_forms(data),
+        RECEIPTS: class_sets.receipts(data),
+        INVOICES: class_sets.invoices(),
+        GENRES: class_sets.genres(data),
+    }
+    with tempfile.TemporaryDirectory() as folder, serve(Path(folder) / "data") as service:
+        collections = {}
+        for number, (name, chosen) in enumerate(sets.items()):
+            collections[name] = Uploaded(service, f"set-{number}", chosen.samples)
+            for sample in chosen.samples:
+                sample.text = collections[name].text(sample)
+        accuracy(sets, collections)
+        strangers(sets, collections)
+        without_text(service, sets)
+    more_copies(sets[FORMS], class_sets.tax_forms(data, copies=25))

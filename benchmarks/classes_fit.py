@@ -36,9 +36,9 @@ def face_pairs(chosen):
         gallery = cascade.gallery
         own = gallery.classes == gallery.labels.index(label) if label else True
         index = int(np.where(own, gallery.similarity(likeness), -1).argmax())
-        face = cascade.faces.of(index)
-        recall = face.wording.recall(likeness.page.wording)
-        yield label is not None, face.lone, -likeness.distances.min(where=own, initial=1), *recall
+        lone = cascade.faces.is_lone(index)
+        recall = cascade.faces.of(index).wording.recall(likeness.page.wording)
+        yield label is not None, lone, -likeness.distances.min(where=own, initial=1), *recall
 
 
 def logistic(sets, columns):

@@ -8,24 +8,21 @@ import numpy as np
 
 from benchmarks import class_sets
 from benchmarks.report import table
+from benchmarks.uploaded import Uploaded
 from tests.serving import serve
 
 
 def measure(service, name, chosen, count, limit):
     examples, tests = chosen.draw(count, seed=0)
-    collection = f"/v1/collections/{name}"
-    service.client.put(collection).raise_for_status()
-    for label, sample in examples:
-        upload = {"files": {"file": sample.file()}, "data": {"label": label}}
-        service.client.post(f"{collection}/documents", **upload).raise_for_status()
-    service.settle(name, seconds=1200)
+    collection = Uploaded(service, name, [sample for _, sample in examples])
+    collection.teach(examples)
 
     order = np.random.default_rng(0).permutation(len(tests))[:limit]
     questions = [(tests[at][0], tests[at][1].file()) for at in order]
     times, right, by_layout = [], [], []
     for label, file in questions:
         start = time.perf_counter()
-        response = service.client.post(f"{collection}/classify", files={"file": file})
+        response = service.client.post(f"{collection.url}/classify", files={"file": file})
         times.append(1000 * (time.perf_counter() - start))
         answer = response.raise_for_status().json()
         right.append(answer["label"] == label)

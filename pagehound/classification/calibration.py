@@ -16,7 +16,6 @@ SHARPNESS = {False: 4.55, True: 16.2}
 SHARPNESS_DECAY = 0.18
 """Scores grow with the examples a class, so sharpness falls as this power of their number."""
 
-_MEMBERSHIP = (-3.0, 6.0)  # intercept, and slope on typicality
 # Another name rules a face out, however much else agrees.
 _NAME_CHANGED_KEPT = 0.55, 0.85
 
@@ -33,14 +32,6 @@ def crowding(classes: int) -> float:
 def layout_match(distance: float) -> float:
     """The probability that two pages whose arrangements lie so far apart show the same face."""
     return float(expit(np.dot(LAYOUT_MATCH, (1, distance))))
-
-
-def membership(typicality: float, varied_classes: int) -> float:
-    """The probability that a page belongs to a class whose documents all differ, and not to none.
-
-    The more such classes are taught, the less is left for strangers to be.
-    """
-    return float(expit(np.dot(_MEMBERSHIP, (1, typicality)) + np.log(max(varied_classes, 1))))
 
 
 def text_match(recall: Recall, *, lone: bool) -> float:

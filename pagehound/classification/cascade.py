@@ -11,6 +11,7 @@ from pagehound.classification.features import Features
 from pagehound.classification.gallery import Exemplar, Gallery, Likeness
 from pagehound.classification.ridge import Ridge
 from pagehound.classification.selection import rank_in_group
+from pagehound.classification.variety import Variety
 from pagehound.classification.verdict import Verdict
 
 _WHOLE = 600  # pages; up to here one regression serves every document
@@ -19,7 +20,6 @@ _AROUND_FACE = 64  # pages that suffice if it surely shows a known face, as only
 _LISTED = 10  # candidates, and nearest examples
 _CHECKED = 3  # classes whose faces a page is held against
 _MATCH_ODDS = 30.0  # by which a class becomes likelier if the page shows one of its faces
-_STRANGER_ODDS = 0.08  # of a document of no class, before looking at it
 _SURE_ERRORS = 0.1  # of all errors: those that no score warns of, such as a misfiled document
 _REPEAT = 0.999  # the similarity of a page to itself, allowing for rounding
 _UNLIKELY, _SURE, _CERTAIN = 0.05, 0.98, 0.999
@@ -35,6 +35,7 @@ class Cascade:
     def __init__(self, exemplars: Sequence[Exemplar]) -> None:
         self.gallery = Gallery(exemplars)
         self.faces = Faces(self.gallery)
+        self._variety = Variety(self.gallery, self.faces)
         self._whole: dict[bool, _Regression] = {}
 
     def classify(self, pages: Sequence[Features]) -> Verdict:
@@ -66,7 +67,7 @@ class Cascade:
     def _weigh(self, pages: list[Likeness], text: bool) -> tuple[NDArray[np.float64], bool]:
         """Each class's probability, and whether the document is a stranger.
 
-        The regression says which class, if any. Faces say whether any: either the first page
+        The regression says which class, if any. Then, whether any: either the first page
         shows a known face, or its class is one whose documents all differ.
         """
         gallery, first = self.gallery, pages[0]
@@ -93,19 +94,12 @@ class Cascade:
         match = matches[best]
         if first.text is None:
             match = min(match, self.faces.trust_unread(first, best))
-        new_face = 0.0 if match > _SURE else self._new_face(ridge, kernels[0], best)
-        belongs = np.clip(max(match, new_face), _UNLIKELY, _CERTAIN)
-        return shares * belongs, bool(
-            match < 0.5 and (new_face < 0.5 or self.faces.variety(best) < 0.5)
-        )
-
-    def _new_face(self, ridge: Ridge, kernel: NDArray[np.floating], of_class: int) -> float:
-        """The probability that a page with no known face is of this class, rather than of none."""
-        variety = self.faces.variety(of_class)
-        likely = variety / (variety + _STRANGER_ODDS * (1 - variety))
-        if (typicality := ridge.typicality(kernel, of_class)) is not None:
-            likely *= calibration.membership(typicality, self.faces.varied_classes)
-        return likely * (1 - _SURE_ERRORS * ridge.error_rate)
+        if match > _SURE:
+            return shares * min(match, _CERTAIN), False
+        new_face = self._variety.membership(best, ridge.typicality(kernels[0], best))
+        new_face *= 1 - _SURE_ERRORS * ridge.error_rate
+        stranger = bool(max(match, min(new_face, self._variety.of(best))) < 0.5)
+        return shares * np.clip(max(match, new_face), _UNLIKELY, _CERTAIN), stranger
 
     def _regression(self, nearness: NDArray[np.floating], size: int, text: bool) -> _Regression:
         if len(self.gallery) <= _WHOLE:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from pagehound.classification.calibration import layout_match, text_match
 from pagehound.classification.gallery import Gallery, Likeness
+from pagehound.classification.selection import spaced
 from pagehound.classification.wording import FixedWording, Wording
 
 # Distances are 1 - cosine of two arrangements.
@@ -27,15 +28,11 @@ _MOST, _NEARLY_ALL = 0.75, 0.83  # of the fixed wording
 _SAME_ISSUER = 0.97
 _CONTRADICTED = 0.1  # a poor scan's match can be low, but another page's is lower
 _UNCONFIRMED = 0.8  # the most that layout may claim where only text could be sure
-_KIN = 4
-_SAMPLE = 12
-_PRIOR_VARIETY = 0.3
+_TRIED, _KIN = 6, 4  # classmates tested for kinship, near and far; kin that fix the wording
 
 
 @dataclass(frozen=True, slots=True)
 class Face:
-    lone: bool
-    """The example has no kin."""
     reach: float
     """The distance within which other copies of the example are expected."""
     wording: FixedWording | None
@@ -48,12 +45,13 @@ class Faces:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery = gallery
         self._faces: dict[int, Face] = {}
-        self._alone: dict[int, bool] = {}
-        firsts = np.flatnonzero(gallery.positions == 0)
-        classes = gallery.classes[firsts]
-        # An example can be tested for kin only if its class has another.
-        self._testable = firsts[np.bincount(classes)[classes] > 1]
-        self._survey = _spaced(self._testable, 4 * _SAMPLE)
+        self._lone: dict[int, bool] = {}
+
+    def is_lone(self, index: int) -> bool:
+        """Whether the example has no kin, which is quicker to learn than its face."""
+        if index not in self._lone:
+            self._lone[index] = next(self._kin(index, *self._classmates(index)), None) is None
+        return self._lone[index]
 
     def of(self, index: int) -> Face:
         if index not in self._faces:
@@ -66,7 +64,7 @@ class Faces:
         if likeness.page.text is None or (wording := self.of(index).wording) is None:
             return by_layout
         recall = wording.recall(likeness.page.wording)
-        by_text = text_match(recall, lone=self.of(index).lone)
+        by_text = text_match(recall, lone=self.is_lone(index))
         nearly_all = float(np.interp(recall.whole, (_MOST, _NEARLY_ALL), (0, 1)))
         if wording.is_printed_form:
             # Sister forms share a title block and much wording, so a form asks for more.
@@ -101,9 +99,9 @@ class Faces:
         index = int(np.where(own, distances, np.inf).argmin())
         face = self.of(index)
         # One example cannot show how much its face varies, and gets the benefit of the doubt.
-        if distances[index] > (_SAME_LAYOUT if face.lone else face.reach):
+        if distances[index] > (_SAME_LAYOUT if self.is_lone(index) else face.reach):
             return _UNCONFIRMED
-        if face.wording and face.wording.names_issuer and self.variety(of_class) < 0.5:
+        if face.wording and face.wording.names_issuer:
             return _UNCONFIRMED
         if (distances[~own] > _CLOSE).all():
             return 1.0
@@ -111,39 +109,15 @@ class Faces:
         examples = np.count_nonzero(distances <= _SAME_LAYOUT)
         return (examples + 1) / (examples + 2)
 
-    def variety(self, of_class: int) -> float:
-        """How often a document of this class shows a face that no example has.
-
-        This is Good and Turing's estimate, the share of examples without kin. The collection's
-        share counts as two more examples, which is all that a class of one has to go by.
-        """
-        firsts = self._testable[self._gallery.classes[self._testable] == of_class]
-        overall = self._share_alone(self._survey, _PRIOR_VARIETY)
-        return self._share_alone(_spaced(firsts, _SAMPLE), overall)
-
-    @property
-    def varied_classes(self) -> int:
-        """About how many classes have examples without kin."""
-        return len({self._gallery.classes[at] for at in self._survey if self._is_alone(at)})
-
-    def _share_alone(self, sample: NDArray[np.intp], prior: float) -> float:
-        return (sum(map(self._is_alone, sample)) + 2 * prior) / (len(sample) + 2)
-
-    def _is_alone(self, index: int) -> bool:
-        if index not in self._alone:
-            self._alone[index] = next(self._kin(index, *self._classmates(index)), None) is None
-        return self._alone[index]
-
     def _describe(self, index: int) -> Face:
         others, distances = self._classmates(index)
         related = distances[distances <= _RELATED]
         typical = np.median(related) if len(related) else 0
         reach = float(np.clip(_REACH * typical, _CLOSE, _SAME_LAYOUT))
-        kin = np.fromiter(self._kin(index, others, distances), np.intp)
         if not (wording := self._wording(index)).is_telling:
-            return Face(not len(kin), reach, None)
-        shared = FixedWording(wording, [self._wording(other) for other in _spaced(kin, _KIN)])
-        return Face(not len(kin), reach, shared)
+            return Face(reach, None)
+        kin = spaced(np.fromiter(self._kin(index, others, distances), np.intp), _KIN)
+        return Face(reach, FixedWording(wording, list(map(self._wording, kin))))
 
     def _classmates(self, index: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """The pages of its class's other documents, nearest first, and their distances."""
@@ -158,14 +132,10 @@ class Faces:
     ) -> Iterator[int]:
         """By wording, or by layout if the example has too little text."""
         if not (wording := self._wording(index)).is_telling:
-            return iter(others[distances <= _RELATED].tolist())
+            return map(int, others[distances <= _RELATED])
         # The nearest are likeliest to be kin, and the others show how much the face may vary.
-        tried = [*others[: _SAMPLE // 2], *_spaced(others[_SAMPLE // 2 :], _SAMPLE // 2)]
+        tried = [*others[:_TRIED], *spaced(others[_TRIED:], _TRIED)]
         return (at for at in tried if wording.overlap(self._wording(at)) >= _SAME_WORDING)
 
     def _wording(self, index: int) -> Wording:
         return self._gallery.exemplars[index].features.wording
-
-
-def _spaced(items: NDArray[np.intp], limit: int) -> NDArray[np.intp]:
-    return items[np.linspace(0, len(items) - 1, min(limit, len(items))).round().astype(np.intp)]

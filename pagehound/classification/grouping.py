@@ -1,5 +1,6 @@
 """Groups of look-alike pages, cut cautiously: a mixed group teaches a wrong label."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
+from pagehound.classification.ngrams import hash_ngrams
 from pagehound.layout.descriptor import turns
 
 SMALLEST_GROUP = 3
@@ -19,12 +21,11 @@ _LEAP = 1.3  # in between, a group's spread may grow by this factor in one merge
 # A page's heading is its first letters, as a bag of 4-grams whose weight fades along the text.
 _HEADING_LETTERS = (20, 240)  # at least, at most
 _HALF_WEIGHT = 60  # letters
-_GRAM_HASH = np.array([7919**3, 7919**2, 7919, 1])
+_WEIGHTS = 0.5 ** (np.arange(_HEADING_LETTERS[1], dtype=np.float32) / _HALF_WEIGHT)
 _BUCKETS = 1021
-_HEADING_FACTORS = (
-    0.42,
-    1.5,
-)  # on the distance of pages with the same heading; with nothing shared
+# What multiplies the distance of pages with the same heading, and of those with nothing shared.
+_HEADING_FACTORS = 0.42, 1.5
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
 
 
 def group_pages(descriptors: NDArray[np.float32], texts: Sequence[str | None]) -> list[list[int]]:
@@ -43,7 +44,7 @@ def group_pages(descriptors: NDArray[np.float32], texts: Sequence[str | None]) -
     for node, (left, right, distance, _) in enumerate(mergers.tolist(), count):
         sides = [growing.pop(int(side)) for side in (left, right) if side in growing]
         spreads = [spread for pages, spread in sides if len(pages) > 1]
-        reach = np.clip(_LEAP * max(spreads, default=_UNLIKE), _ALIKE, _UNLIKE)
+        reach = min(max(_LEAP * max(spreads, default=_UNLIKE), _ALIKE), _UNLIKE)
         if len(sides) == 2 and distance <= reach:
             growing[node] = (sides[0][0] + sides[1][0], distance)
         else:
@@ -56,7 +57,8 @@ def group_pages(descriptors: NDArray[np.float32], texts: Sequence[str | None]) -
 def _layout_distances(descriptors: NDArray[np.float32]) -> NDArray[np.float32]:
     """(n, n), each pair at the turn that brings it closest."""
     turned = turns(descriptors)
-    upright, quarter, half = (descriptors @ turned[:, quarters].T for quarters in range(3))
+    upright = descriptors @ descriptors.T  # which BLAS knows to be symmetric
+    quarter, half = (descriptors @ turned[:, quarters].T for quarters in (1, 2))
     # Three quarters of a turn of one page is a quarter turn of the other.
     cosines = np.maximum(np.maximum(upright, half), np.maximum(quarter, quarter.T))
     return np.asarray(np.sqrt(np.maximum(2 - 2 * cosines, 0)), np.float32)
@@ -77,12 +79,11 @@ def _heading_factors(texts: Sequence[str | None]) -> NDArray[np.float32]:
 def _heading(text: str) -> NDArray[np.float32]:
     """A unit vector, or zeros if there are too few letters to tell."""
     least, most = _HEADING_LETTERS
-    letters = "".join(filter(str.isalpha, text[: 3 * most].casefold()))[:most]
+    letters = _NOT_LETTERS.sub("", text[: 3 * most].casefold())[:most]
     heading = np.zeros(_BUCKETS, np.float32)
     if len(letters) >= least:
-        grams = np.correlate(np.frombuffer(letters.encode("utf-32-le"), "<u4"), _GRAM_HASH)
-        weights = 0.5 ** (np.arange(len(grams), dtype=np.float32) / _HALF_WEIGHT)
-        np.maximum.at(heading, grams % _BUCKETS, weights)
+        grams = hash_ngrams(letters, 4)
+        np.maximum.at(heading, grams % _BUCKETS, _WEIGHTS[: len(grams)])
         heading /= np.linalg.norm(heading)
     return heading
 

@@ -9,8 +9,8 @@ RIDGE = 0.03
 _PAGES, _RIVAL_PAGES = np.array([1, 0.5]), np.array([0.4, 1])
 _FACTORS = np.exp(np.linspace(-4, 1, 34))  # by which examples may scale the prior sharpness
 _MISLABELLED = 0.05  # of examples; without this allowance a few would blunt every answer
-_LEAST_SCORE = 0.05
 _SPREAD, _RIVAL_SPREAD = 0.3, 1.5  # of the logarithm of that factor, before seeing examples
+_LEAST_SCORE = 0.05  # that counts as typical of a class
 
 
 class Ridge:
@@ -34,7 +34,6 @@ class Ridge:
         truth = columns[firsts]
         sizes = np.bincount(truth)[truth]
         self._held_out, self._truth, sizes = scores[sizes > 1], truth[sizes > 1], sizes[sizes > 1]
-        self._first_scores = self._held_out[np.arange(len(sizes)), 0, self._truth]
         # Leaving a document out weakens its own class and no other, which a new one does not.
         handicap = np.sqrt(sizes / (sizes - 1))[:, None]
         self._held_out[np.arange(len(sizes)), :, self._truth] *= handicap
@@ -68,8 +67,9 @@ class Ridge:
         if not len(self._truth):
             return None
         column = np.searchsorted(self.classes, of_class)
-        usual = self._first_scores[self._truth == column]
-        typical = np.median(usual if len(usual) else self._first_scores)
+        usual = self._held_out[np.arange(len(self._truth)), 0, self._truth]
+        own = self._truth == column
+        typical = np.median(usual[own] if own.any() else usual)
         return float(self.scores(kernel)[column] / max(typical, _LEAST_SCORE))
 
     def between(

@@ -22,6 +22,11 @@ def rank_in_group(groups: NDArray[np.integer]) -> NDArray[np.intp]:
     return ranks
 
 
+def spaced(items: NDArray[np.intp], limit: int) -> NDArray[np.intp]:
+    """At most `limit` of the items, evenly spaced from the first to the last."""
+    return items[np.linspace(0, len(items) - 1, min(limit, len(items))).round().astype(np.intp)]
+
+
 def select(examples: Examples) -> NDArray[np.intp]:
     """Indexes of the pages that count, latest first.
 

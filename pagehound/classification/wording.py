@@ -17,6 +17,7 @@ _MARGIN = 400  # letters and digits at either end of a page, where an issuer giv
 _LEAST = 30  # n-grams; less text than this identifies nothing
 _FORM_TEXT = 700  # n-grams; an invoice template prints fewer
 _FORM_SHARE = 0.6
+_FORM_TITLE = 20  # letters
 _NAME = 4  # letters that must differ, beyond misreadings, for a line to count as another
 _MISREAD = 0.08  # of a line's letters, even on a clean page
 _CHANCE = 0.5  # how well the best stretch of an unrelated text matches a line
@@ -127,6 +128,9 @@ class FixedWording:
         # The issuer's name is a fixed line with a legal form, or one of the first. Further down
         # come cashiers and opening hours, which a few examples may share by chance.
         steady = [at for at, t in example.titles.items() if all(k.lacks([t]) < 0.1 for k in kin)]
+        if not kin and self.is_printed_form:
+            # One example cannot show which short lines are stamps or entries.
+            steady = [at for at in steady if len(example.titles[at]) >= _FORM_TITLE]
         companies = [at for at in steady if at in example.companies]
         names = companies + steady[: 1 if companies else 3] if kin else (companies or steady)[:1]
         self._names = [example.titles[at] for at in names]
