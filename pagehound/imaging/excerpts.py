@@ -17,7 +17,10 @@ _DAMAGE = "One of these pages is damaged. Download the whole original instead."
 
 
 def pdf_of_pages(source: Source, first: int, stop: int) -> bytes:
-    """Pages `first:stop`, counted from 0. A PDF's pages are copied, not redrawn."""
+    """Pages `first:stop`, counted from 0, in the same bytes every time.
+
+    A PDF's pages are copied, not redrawn.
+    """
     with open_pages(source) as pages:
         if not 0 <= first < stop <= len(pages):
             raise IndexError(f"no pages {first}:{stop} in a file of {len(pages)}")
@@ -27,13 +30,11 @@ def pdf_of_pages(source: Source, first: int, stop: int) -> bytes:
             for index in range(first, stop):
                 with pdfium.PdfDocument(_as_pdf(pages.page(index))) as single:
                     excerpt.import_pages(single)
-            return _saved(excerpt).getvalue()
+            return _finished(excerpt, excerpt)
 
 
 def copy_pages(file: PdfFile, indices: Sequence[int | None]) -> bytes:
     """None gives an empty page."""
-    from pagehound.imaging.pdf_tidying import tidied  # late, as few calls need pikepdf
-
     copied = [index for index in indices if index is not None]
     with pdfium.PdfDocument.new() as excerpt, failing_as(UnreadablePage, _DAMAGE):
         if file.document.formenv:
@@ -43,7 +44,13 @@ def copy_pages(file: PdfFile, indices: Sequence[int | None]) -> bytes:
         excerpt.import_pages(file.document, copied)
         for place in (place for place, index in enumerate(indices) if index is None):
             excerpt.new_page(1, 1, place)
-        return tidied(_saved(excerpt), lambda: _saved(file.document))
+        return _finished(excerpt, file.document)
+
+
+def _finished(excerpt: pdfium.PdfDocument, original: pdfium.PdfDocument) -> bytes:
+    from pagehound.imaging.pdf_tidying import tidied  # late, as few calls need pikepdf
+
+    return tidied(_saved(excerpt), lambda: _saved(original))
 
 
 def _flatten(page: pdfium.PdfPage) -> None:

@@ -15,7 +15,8 @@ def tidied(excerpt: io.BytesIO, original: Callable[[], io.BytesIO]) -> bytes:
                 hidden = _hidden_names(whole)
             off = [layer for layer in layers if _name(layer) in hidden]
             pdf.Root.OCProperties = Dictionary(OCGs=layers, D=Dictionary(OFF=off))
-        pdf.save(saved := io.BytesIO())
+        del pdf.docinfo, pdf.trailer.ID  # the time of copying, and a random number
+        pdf.save(saved := io.BytesIO(), deterministic_id=True)
     return saved.getvalue()
 
 

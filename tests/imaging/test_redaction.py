@@ -46,6 +46,14 @@ def stored_scans(data):
     return [data[start : start + size] for size, start in longest]
 
 
+@pytest.mark.parametrize("format", ["PDF", "TIFF"])
+def test_an_excerpt_is_the_same_every_time(format):
+    stack = multipage([page.copy() for page in SHEETS], format)
+    excerpt = pdf_of_pages(stack, 1, 3)
+    assert excerpt == pdf_of_pages(stack, 1, 3)
+    assert b"CreationDate" not in excerpt
+
+
 def test_an_excerpt_hides_no_other_page():
     plain = multipage(SHEETS, "PDF")
     excerpt = pdf_of_pages(with_shared_resources(plain), 1, 2)
