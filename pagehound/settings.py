@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from pagehound.errors import Misconfigured
 
@@ -30,7 +30,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("pagehound-data")
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=1, le=65535)
-    api_key: SecretStr | None = None
+    api_key: Annotated[SecretStr, Field(min_length=1)] | None = None
     allowed_hosts: CommaList = []
     redis_url: SecretStr | None = None
     blob_url: str | None = None
@@ -49,6 +49,12 @@ class Settings(BaseSettings):
     log_format: Literal["auto", "json", "text"] = "auto"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: object) -> object:
+        """Windows editors begin a file with a byte-order mark."""
+        return value.removeprefix("\ufeff").strip() if isinstance(value, str) else value
+
 
 def load_settings(**flags: object) -> Settings:
     """The environment's settings, overridden by those `flags` that are not None."""
@@ -59,3 +65,7 @@ def load_settings(**flags: object) -> Settings:
     except ValidationError as error:
         faults = (f"PAGEHOUND_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
         raise Misconfigured(" ".join(faults)) from None
+    except SettingsError as error:
+        raise Misconfigured(
+            f"A file in PAGEHOUND_SECRETS_DIR must be readable UTF-8 text: {error}."
+        ) from None
