@@ -96,7 +96,7 @@ def test_the_tutorial(desk):
     start, *steps = blocks("docs/tutorial.md")
     assert start == "make demo\n"
     assert "scan-004" in desk.run(*steps)
-    restored = desk.folder / "restored" / "blobs"
+    restored = desk.folder / "pagehound-restored" / "blobs"
     assert len([path for path in restored.rglob("*") if path.is_file()]) > 30
 
 
