@@ -62,8 +62,9 @@ Filter = Annotated[
     str | None,
     Query(
         description=(
-            "A JSON object over `label`, `predicted_label`, `document_id`, `created_at` and "
-            "`metadata.KEY`: for each a value, a list of allowed values, or `gte` and `lte`."
+            "A JSON object over `label`, `predicted_label`, `sorted_as` (either of those), "
+            "`document_id`, `created_at` and `metadata.KEY`: for each a value, a list of allowed "
+            "values, or `gte` and `lte`."
         ),
         examples=['{"label": "invoice", "metadata.year": {"gte": 2024}}'],
     ),

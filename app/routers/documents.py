@@ -96,9 +96,9 @@ def list_documents(
     documents, catalogue = Documents(collection), front.caches.of(collection).catalogue
     choice = Choice(collection, catalogue.refresh(collection), parse_filter(filter))
     if label is not None:
-        choice.keep_labelled(label)
+        choice.keep_labelled("label", label)
     if sorted_as is not None:
-        choice.keep_labelled(sorted_as, predicted_too=True)
+        choice.keep_labelled("sorted_as", sorted_as)
     if status:
         choice.keep_flagged(Flag.of_status(status))
     if review is not None:

@@ -30,17 +30,15 @@ class Choice:
         self.mask: Mask = catalogue.documents["flags"] != 0
         """By document number."""
         for field, condition in conditions.items():
-            if field in ("label", "predicted_label"):
-                self._keep(_labelled(collection, catalogue, field, condition))
+            if field in ("label", "predicted_label", "sorted_as"):
+                self.keep_labelled(field, condition)
             elif field == "created_at":
                 self._keep(_created(catalogue.documents["created_at"], condition))
             else:
                 self.keep_numbers(_look_up(Documents(collection), field, condition))
 
-    def keep_labelled(self, label: str, *, predicted_too: bool = False) -> None:
-        fields = ("label", "predicted_label") if predicted_too else ("label",)
-        masks = [_labelled(self._collection, self._catalogue, field, label) for field in fields]
-        self._keep(np.logical_or.reduce([mask[: len(self.mask)] for mask in masks]))
+    def keep_labelled(self, field: str, condition: object) -> None:
+        self._keep(_labelled(self._collection, self._catalogue, field, condition))
 
     def keep_flagged(self, flag: Flag, *, wanted: bool = True) -> None:
         self._keep((self._catalogue.documents["flags"] & flag.value != 0) == wanted)
@@ -72,7 +70,7 @@ def _labelled(collection: Collection, catalogue: Catalogue, field: str, conditio
         labels = [value and normal_label(value) for value in values]
     codes = catalogue.documents["label"]
     given = catalogue.documents["flags"][: len(codes)] & Flag.LABELLED.value != 0
-    own = np.where(given == (field == "label"), codes, 0)
+    own = codes if field == "sorted_as" else np.where(given == (field == "label"), codes, 0)
     return np.isin(own, np.array([label_code(label) for label in labels], np.uint64))
 
 
@@ -111,8 +109,8 @@ def _look_up(documents: Documents, field: str, condition: object) -> list[int]:
         found = documents.find(numbers).values()
         return [number for document in found for number in (document.number, *document.parts)]
     raise BadInput(
-        f"`filter` has no field `{field}`. Use label, predicted_label, document_id, created_at "
-        f"or metadata.{field}."
+        f"`filter` has no field `{field}`. Use label, predicted_label, sorted_as, document_id, "
+        f"created_at or metadata.{field}."
     )
 
 

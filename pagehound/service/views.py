@@ -104,6 +104,7 @@ class Document(View):
 
 class Counts(View):
     documents: int
+    """A stack and each of its parts count, as they do in the list."""
     pages: int
     words: int
     pending: int

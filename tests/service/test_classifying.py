@@ -38,6 +38,8 @@ def test_known_kinds_are_labelled_and_strangers_wait_for_review(mailroom):
     assert empty["review"] == "blank"
     assert set(mailroom.ids(review=True)) == {stranger["id"], empty["id"]}
     assert len(mailroom.ids(sorted_as="invoice")) == len(mailroom.ids(label="invoice")) + 1
+    assert mailroom.ids(filter={"sorted_as": ["invoice"]}) == mailroom.ids(sorted_as="invoice")
+    assert set(mailroom.ids(filter={"sorted_as": None})) == {stranger["id"], empty["id"]}
     assert mailroom.get("/evaluation")["examples"] == 6
 
 

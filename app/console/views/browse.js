@@ -15,7 +15,7 @@ const LISTED_LABELS = 25;
 const WATCH_SECONDS = 2;
 
 const SHELVES = new Map([
-  ["unsorted", ["Unsorted", { status: "ready", filter: '{"label":null,"predicted_label":null}' }]],
+  ["unsorted", ["Unsorted", { status: "ready", filter: '{"sorted_as":null}' }]],
   ["review", ["In review", { review: true }]],
   ["stacks", ["Stacks", { stack: true }]],
   ["hardly-read", ["Hardly read", { hardly_read: true }]],
