@@ -16,7 +16,7 @@ from pagehound.layout.framing import PIXELS, straighten
 from pagehound.layout.run_lengths import run_length_histograms
 from pagehound.layout.shading import shade
 
-ROUNDS = 3
+ROUNDS = 9
 
 
 def run(data):

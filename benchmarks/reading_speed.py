@@ -63,9 +63,13 @@ def resident_megabytes(paths):
         for path in quarter:
             read_page(path)
         sizes.append(psutil.Process().memory_info().rss // 10**6)
-    # `getrusage` would give the peak of the parent, which has run RapidOCR.
+    return [*sizes, peak_megabytes()]
+
+
+def peak_megabytes():
+    """`getrusage` would give the peak of the parent, which has run RapidOCR."""
     peak = re.search(r"VmHWM:\s+(\d+) kB", Path("/proc/self/status").read_text())[1]
-    return [*sizes, int(peak) * 1024 // 10**6]
+    return int(peak) * 1024 // 10**6
 
 
 def scraps(pages, folder):
@@ -106,6 +110,11 @@ def run(data: Path) -> None:
         for start in range(0, MEMORY_PAGES, MEMORY_PAGES // 4):
             paths[start : start + 5] = pages[::4]
         sizes = pool.submit(resident_megabytes, paths).result()
+        huge = Path(folder) / "huge.png"
+        Image.open(pages[-1]).convert("RGB").resize((10_600, 14_150)).save(huge, compress_level=1)
+        pool.submit(read_page, huge).result()
+        sizes.append(pool.submit(peak_megabytes).result())
     counts = (f"After {MEMORY_PAGES * quarter // 4:,}" for quarter in range(1, 5))
     title = f"A reader's memory over {MEMORY_PAGES:,} pages, most of them small, in MB"
-    table(title, (*counts, "Peak", "Target"), [(*sizes, "flat, under 1,000")])
+    header = *counts, "Peak", "Peak on a colour PNG of 150 megapixels", "Target"
+    table(title, header, [(*sizes, "flat, under 1,000")])
