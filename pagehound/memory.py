@@ -16,7 +16,7 @@ def reuse_freed_memory() -> None:
     """For a process that makes large arrays all the time, and would fault each one in anew."""
     if hasattr(_C, "malloc_trim"):
         _C.mallopt(_M_MMAP_THRESHOLD, 16 * 2**20)
-        _C.mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
+        _C.mallopt(_M_TRIM_THRESHOLD, 40 * 2**20)
 
 
 def release_freed_memory() -> None:

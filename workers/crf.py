@@ -65,7 +65,7 @@ class CrfWorker:
         self, collection: Collection, document: DocumentRecord, lane: int, lanes: int
     ) -> float | None:
         own = [index for index in _unread(collection, document) if index % lanes == lane]
-        if read := on_stored_pages(collection, self.sandbox, self._read_page, document, own[:1]):
+        if read := on_stored_pages(collection, self.sandbox, self._read_page, (document, own[:1])):
             collection.transact(partial(_stage_pages, collection, read))
         if len(own) > 1:
             return time.time()
@@ -76,10 +76,11 @@ class CrfWorker:
     def read_words(self, collection: Collection, numbers: range) -> float | None:
         pending = [d for d in Documents(collection).find(numbers).values() if d.pending]
         all_states = Pages(collection).get_many([document.rows for document in pending])
-        read: list[Outcome[decoding.WordImage]] = []
+        work, room = [], _WORDS_A_PIECE
         for document, states in zip(pending, all_states, strict=True):
-            indices = undescribed(states)[: _WORDS_A_PIECE - len(read)]
-            read += on_stored_pages(collection, self.sandbox, self._read_word, document, indices)
+            work.append((document, indices := undescribed(states)[:room]))
+            room -= len(indices)
+        read = on_stored_pages(collection, self.sandbox, self._read_word, *work)
         collection.transact(partial(_stage_words, collection, read))
         done = collection.transact(partial(self._stage_finishing, collection, numbers))
         return None if done else time.time()

@@ -97,9 +97,9 @@ class DescriptorWorker:
     def _describe(
         self, collection: Collection, work: Iterable[tuple[DocumentRecord, list[int]]]
     ) -> None:
-        """`work` holds documents, each with the indices of some of its pages."""
+        """A document at a time, so that only one is in memory."""
         describe = partial(on_stored_pages, collection, self.sandbox, decoding.describe)
-        if outcomes := [outcome for pages in work for outcome in describe(*pages)]:
+        if outcomes := [outcome for pages in work for outcome in describe(pages)]:
             collection.transact(partial(_stage_descriptions, collection, outcomes))
 
     def _stage_next_steps(

@@ -1,6 +1,7 @@
 """What the jobs that work on documents have in common."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Generic, NamedTuple, TypeVar
 
@@ -89,18 +90,25 @@ def on_stored_pages(
     collection: Collection,
     sandbox: Sandbox,
     step: Callable[[Page], T],
-    document: DocumentRecord,
-    indices: Sequence[int],
+    *work: tuple[DocumentRecord, Sequence[int]],
 ) -> list[Outcome[T]]:
-    if not indices:
-        return []
-    try:
-        with collection.store.blobs.source(original_name(collection.id, document.number)) as source:
-            results = decoding.on_pages_apart(sandbox, step, source, indices)
-    except NotFound as error:
-        results = [error] * len(indices)
-    pairs = zip(indices, results, strict=True)
-    return [Outcome(document.number, document.rows[index], result) for index, result in pairs]
+    """`work` holds documents, each with the indices of some of its pages."""
+    results: dict[int, list[T | Exception]] = {}
+    with ExitStack() as stack:
+        files = {}
+        for document, indices in (pages for pages in work if pages[1]):
+            source = collection.store.blobs.source(original_name(collection.id, document.number))
+            try:
+                files[document.number] = stack.enter_context(source), indices
+            except NotFound as error:
+                results[document.number] = [error] * len(indices)
+        found = decoding.on_files_apart(sandbox, step, list(files.values()))
+        results.update(zip(files, found, strict=True))
+    return [
+        Outcome(document.number, document.rows[index], result)
+        for document, indices in work
+        for index, result in zip(indices, results.get(document.number, ()), strict=True)
+    ]
 
 
 def stage_outcomes(

@@ -63,6 +63,8 @@ def transpose(pixels: Pixels) -> Pixels:
 def _scale_rows(
     pixels: Pixels, start: float, stop: float, count: int, black: int, white: int
 ) -> Pixels:
+    if (start % 1, stop - start, black, white) == (0, count, 0, 255):
+        return pixels[int(start) : int(stop)]
     source = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
     source.flags.writeable = False  # so that one compiled signature serves every caller
     scaled = np.empty((count, source.shape[1]), np.uint8)

@@ -1,6 +1,7 @@
 """Everything that touches a user's file. These functions run in a sandbox."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -118,3 +119,19 @@ def on_pages_apart(
         if len(indices) == 1 or not isinstance(error, DecoderFailed):
             return [error] * len(indices)
     return [on_pages_apart(sandbox, step, source, [index])[0] for index in indices]
+
+
+def on_files_apart(
+    sandbox: Sandbox, step: Callable[[Page], T], files: Sequence[tuple[Source, Sequence[int]]]
+) -> list[list[T | Exception]]:
+    """`on_pages_apart` for each file, in one call unless one of them is at fault."""
+    if len(files) > 1:
+        with suppress(*FILE_FAULTS):
+            return sandbox.call(_on_files, step, files)
+    return [on_pages_apart(sandbox, step, *file) for file in files]
+
+
+def _on_files(
+    step: Callable[[Page], T], files: Sequence[tuple[Source, Sequence[int]]]
+) -> list[list[T | Exception]]:
+    return [on_pages(step, *file)[1] for file in files]

@@ -27,7 +27,8 @@ from pagehound.store.transaction import Transaction
 
 MAX_FILENAME_LENGTH = 4096
 
-_DOCUMENTS_A_JOB = 16
+_FIRST_JOBS = {"page": ("advance", 16), "word": ("read-words", 32)}
+"""By kind of document: the job, and how many documents one takes."""
 
 
 class Upload:
@@ -160,8 +161,8 @@ def _create(
         if any(rivals):
             store.ledger.stage(transaction, discard)
         Pages(collection).stage_new(transaction, rows)
-        step = "read-words" if terms.kind == "word" else "advance"
-        for batch in batches(numbers, _DOCUMENTS_A_JOB):
+        step, size = _FIRST_JOBS[terms.kind]
+        for batch in batches(numbers, size):
             collection.stage_job(transaction, step, batch.start, len(batch))
         return [
             None if rival else _stage_new(transaction, collection, record)
