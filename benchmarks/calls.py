@@ -29,11 +29,11 @@ def synced_write(folder):
 
 def reads(client, document):
     """Their floor is `/healthz`, plus the time to write their JSON with Python's own library."""
-    one, nothing = f"{URL}/documents/{document['id']}", median(partial(client.get, "/healthz"), 99)
+    one, nothing = f"{URL}/documents/{document['id']}", partial(client.get, "/healthz")
     calls = {
         f"GET {path}": partial(client.get, path.replace("C/documents/{id}", one).replace("C", URL))
         for path in (
-            *("/healthz", "/readyz", "/metrics", "/v1/collections", "/v1/lexicons", "/v1/keys"),
+            *("/readyz", "/metrics", "/v1/collections", "/v1/lexicons", "/v1/keys"),
             *("C", "C/labels", "C/routes", "C/evaluation", "C/groups", "C/search?q=total"),
             *("C/documents", "C/deliveries", "C/streams/all", "C/documents/{id}"),
             *(f"C/documents/{{id}}/{end}" for end in ("similar", "file", "pages/1/text")),
@@ -45,19 +45,19 @@ def reads(client, document):
     for name, call in calls.items():
         answer = ok(call())
         body = answer.json() if "json" in answer.headers["content-type"] else None
-        yield f"`{name}`", median(call, 30), nothing + median(partial(json.dumps, body))
+        yield f"`{name}`", median(call, 30), median(nothing, 30) + median(partial(json.dumps, body))
 
 
 def writes(service, scans, stack):
     """Their floor is `/healthz` and one synced write; for an upload two, of file and record."""
     client, numbers = service.client, itertools.count()
     sync = synced_write(service.folder)
-    floor = median(partial(client.get, "/healthz"), 99) + sync
     ok(client.put(ARCHIVE, json={"read_text": False}))
 
     def timed(name, call, inputs=range(REPEATS), more=0):
         service.settle("archive")
-        return f"`{name}`", float(np.median(milliseconds(call, inputs))), floor + more
+        floor = median(partial(client.get, "/healthz"), 30) + sync + more
+        return f"`{name}`", float(np.median(milliseconds(call, inputs))), floor
 
     def send(scan, **params):
         answer = ok(client.post(f"{ARCHIVE}/documents", files={"file": scan}, params=params))
