@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+from pagehound.memory import release_freed_memory
 from pagehound.service import decoding
 from pagehound.service.caches import Caches
 from pagehound.service.finishing import Finisher
@@ -59,6 +60,7 @@ class CrfWorker:
         )
         self.sandbox.start()
         warm_reduction()
+        release_freed_memory()
         self.sandbox.wait_until_ready()
 
     def read_lane(
