@@ -4,6 +4,7 @@ import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import BadZipFile
 
@@ -66,8 +67,8 @@ def parts_of(role: Role, folder: Path | None) -> dict[str, NDArray[Any]]:
 
     parts = build(role, path) | {"recipe": np.array(recipe.hexdigest())}
     with suppress(OSError):
-        draft = kept.with_suffix(f".{os.getpid()}.npz")
         kept.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(draft, allow_pickle=False, **parts)
-        draft.replace(kept)
+        with TemporaryDirectory(dir=kept.parent) as drafts:
+            np.savez(draft := Path(drafts) / kept.name, allow_pickle=False, **parts)
+            draft.replace(kept)
     return parts
