@@ -59,13 +59,13 @@ class ImageFile(PageFile):
             image = self._open()
             self._count: int = getattr(image, "n_frames", 1) if plugin == "HEIF" else 1
             check_pages(self._count)
-            self._first = self._page_of(image, 0)
+            first = self._page_of(image, 0)
             for index in range(1, self._count):
                 self._page_of(image, index)
         if doubtful:
             # Cameras and editors append data of their own, so only decoding can tell.
             try:
-                self._first.grey(64)
+                first.grey(64)
             except UnreadablePage as cause:
                 raise cut_off(name) from cause
 
@@ -77,7 +77,7 @@ class ImageFile(PageFile):
 
     def _load(self, index: int) -> Page:
         with failing_as(UnreadablePage, BAD_PAGE):
-            return self._page_of(self._open(), index) if index else self._first
+            return self._page_of(self._open(), index)
 
     def _open(self) -> Image.Image:
         return Image.open(io.BytesIO(self._data), formats=[self._format.plugin])

@@ -1,5 +1,8 @@
 """The same page gives the same pixels, however it was saved."""
 
+import gc
+import weakref
+
 import imagecodecs
 import numpy as np
 import pillow_heif
@@ -216,3 +219,17 @@ def test_reduced_decoding_keeps_odd_sizes_in_place(format, size):
 def test_slivers_are_pages_too(size):
     data = saved(Image.new("1", size, 1), "TIFF", compression="group4")
     assert grey_of(data).min() == 255
+
+
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "BMP", "WEBP"])
+def test_a_closed_image_is_freed_without_the_garbage_collector(format):
+    gc.disable()
+    try:
+        with open_pages(saved(PAGE, format)) as file:
+            page = file.page(0)
+            page.grey(1000)
+        left = weakref.ref(file), weakref.ref(page)
+        del file, page
+        assert [reference() for reference in left] == [None, None]
+    finally:
+        gc.enable()
