@@ -58,9 +58,14 @@ def _place(hit: Json) -> tuple[str, str]:
     return hit["filename"], str(hit["page_of_file"])
 
 
+def label_of(document: Json) -> str:
+    """The one that a person gave, else the predicted one, else nothing."""
+    return document["label"] or (document["prediction"] or {}).get("label") or ""
+
+
 def _sorted_as(document: Json) -> str:
-    predicted = (document["prediction"] or {}).get("label")
-    return document["label"] or (f"{predicted} (predicted)" if predicted else "")
+    label = label_of(document)
+    return f"{label} (predicted)" if label and not document["label"] else label
 
 
 def print_hits(answer: Json, console_url: str) -> None:

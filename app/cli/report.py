@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+from app.cli.answers import label_of
 from app.cli.client import Json
 from app.cli.sending import Outcome
 from app.cli.terminal import count, note, percent, print_json, print_table, say
@@ -47,13 +48,10 @@ def as_line(outcome: Outcome) -> str:
 
 
 def _fates(parts: list[Json]) -> str:
-    fates = Counter("to review" if part["review"] else _label(part) or "unsorted" for part in parts)
+    fates = Counter(
+        "to review" if part["review"] else label_of(part) or "unsorted" for part in parts
+    )
     return ", ".join(f"{number:,} {fate}" for fate, number in fates.most_common())
-
-
-def _label(document: Json) -> str | None:
-    label: str | None = document["label"] or (document["prediction"] or {}).get("label")
-    return label
 
 
 class Report:
@@ -74,7 +72,7 @@ class Report:
         if outcome.document and outcome.result in ("added", "updated"):
             for document in outcome.document["parts"] or [outcome.document]:
                 self._in_review += bool(document["review"])
-                if label := _label(document):
+                if label := label_of(document):
                     self._classes[label, "examples" if document["label"] else "predicted"] += 1
 
     def print_json(self, collection: str, seconds: float) -> None:
