@@ -1,6 +1,9 @@
 """Bring every pixel format to 8-bit grey or RGB, on white."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from pagehound.imaging.scaling import Pixels, Rows
@@ -10,7 +13,7 @@ _DEEP_MODES = {"I", "F", "I;16", "I;16B", "I;16L", "I;16N"}
 
 def on_white(image: Image.Image, *, colour: bool) -> Rows:
     if image.mode in _DEEP_MODES:
-        return _eight_bits(image)
+        return _deep_on_white(image)
     return _Converted(image, "RGB" if colour and _has_colour(image) else "L")
 
 
@@ -45,15 +48,19 @@ def _has_colour(image: Image.Image) -> bool:
     return Image.getmodebase(image.mode) != "L"
 
 
-def _eight_bits(image: Image.Image) -> Pixels:
+def eight_bits(samples: NDArray[Any]) -> Pixels:
     """Deep samples often fill only their low 8 or 12 bits, and would otherwise look black."""
-    samples = np.asarray(image)
-    if image.mode == "F":
-        samples = np.nan_to_num(samples)
+    if samples.dtype.kind == "f":
+        samples = np.nan_to_num(samples.astype(np.float32, copy=False), posinf=0, neginf=0)
         samples = samples * 255 if samples.max() <= 1 else samples
-    brightest = samples.max()
-    spare_bits = next((bits - 8 for bits in (8, 12, 16) if brightest < 2**bits), 23)
-    pixels: Pixels = (samples.clip(0) // 2**spare_bits).astype(np.uint8)
+    brightest = samples.max().item()
+    spare_bits = next((bits - 8 for bits in (8, 12, 16, 31) if brightest < 2**bits), 24)
+    return (samples.clip(0) // 2**spare_bits).astype(np.uint8)
+
+
+def _deep_on_white(image: Image.Image) -> Pixels:
+    samples = np.asarray(image)
+    pixels = eight_bits(samples)
     if "transparency" in image.info:
         pixels[samples == image.info["transparency"]] = 255
     return pixels

@@ -4,16 +4,18 @@ import functools
 import importlib.util
 import io
 import math
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from PIL import ExifTags, Image, Jpeg2KImagePlugin, features
+from PIL import ExifTags, Image, Jpeg2KImagePlugin, JpegImagePlugin, features
 
-from pagehound.errors import BadFile, DamagedFile, UnreadablePage, UnsupportedFile
+from pagehound.errors import BadFile, DamagedFile, TooLarge, UnreadablePage, UnsupportedFile
 from pagehound.imaging.colours import on_white
 from pagehound.imaging.failures import BAD_PAGE, cut_off, failing_as
-from pagehound.imaging.limits import check_pages, check_pixels
+from pagehound.imaging.limits import MAX_PROGRESSIVE_SAMPLES, check_pages, check_pixels
 from pagehound.imaging.page import Page, PageFile
+from pagehound.imaging.png_chunks import without_metadata
 from pagehound.imaging.raster import (
     Decoder,
     Orientation,
@@ -42,14 +44,16 @@ _FORMATS = {
     "image/avif": _Format("AVIF", "AVIF"),
     "image/heif": _Format("HEIF", "HEIF"),
 }
+_SUBSAMPLED = {1: 2.0, 2: 1.5}  # Samples a pixel, by Pillow's numbers for 4:2:2 and 4:2:0.
+_JPEG_2000_LEVELS = re.compile(rb"\xff\x52\0.{6}(.)", re.DOTALL)  # In the COD marker segment.
 
 
 class ImageFile(PageFile):
     """One page: further frames are an animation's or a camera's previews. Only HEIF has more."""
 
     def __init__(self, data: bytes, media_type: str) -> None:
-        self._data = data
         self._format = name, plugin, ending = _FORMATS[media_type]
+        self._data = without_metadata(data) if plugin == "PNG" else data
         _require_decoder(plugin)
         if _stated_length(data, plugin) > len(data):
             raise cut_off(name)
@@ -83,11 +87,11 @@ class ImageFile(PageFile):
         return Image.open(io.BytesIO(self._data), formats=[self._format.plugin])
 
     def _decoded(self, index: int) -> Image.Image:
-        image = self._open()
-        if self._count > 1:
-            image.seek(index)
-        image.load()
-        return image
+        with failing_as(UnreadablePage, BAD_PAGE):
+            image = self._open()
+            if self._count > 1:
+                image.seek(index)
+        return _loaded(image)
 
     def _page_of(self, image: Image.Image, index: int) -> Page:
         if self._count > 1:
@@ -97,6 +101,7 @@ class ImageFile(PageFile):
         frame = frame_of(image.size, image.info.get("dpi", (0, 0)), orientation)
         decode: Decoder
         if self._format.plugin == "JPEG":
+            _check_progressive(image)
             decode = functools.partial(decode_jpeg, self._data)
         elif self._format.plugin == "JPEG2000":
             decode = functools.partial(_decode_jpeg_2000, self._data)
@@ -115,26 +120,56 @@ class ImageFile(PageFile):
 
 def decode_jpeg(data: bytes, reduction: int, colour: bool) -> Raster:
     """Skip the colour planes and the high frequencies when they are not wanted."""
-    image = Image.open(io.BytesIO(data), formats=["JPEG"])
+    with failing_as(UnreadablePage, BAD_PAGE):
+        image = Image.open(io.BytesIO(data), formats=["JPEG"])
+    _check_progressive(image)
     width, height = image.size
     least = max(1, width // reduction), max(1, height // reduction)
     draft = image.draft(None if colour else "L", least)
-    if image.width == width and is_huge(image.size, 1 if image.mode == "L" else 4):
-        return in_bands(data, "JPEG", colour, lambda: Raster(on_white(image, colour=colour)))
-    return Raster(on_white(image, colour=colour), round(width / draft[1][2]) if draft else 1)
+
+    def whole() -> Raster:
+        reduced = round(width / draft[1][2]) if draft else 1
+        return Raster(on_white(_loaded(image), colour=colour), reduced)
+
+    streams = image.width == width and is_huge(image.size, 1 if image.mode == "L" else 4)
+    return in_bands(data, "JPEG", colour, whole) if streams else whole()
+
+
+def _check_progressive(jpeg: Image.Image) -> None:
+    """Each scan refines the whole image, so no decoder can take a progressive JPEG in bands."""
+    if not jpeg.info.get("progressive"):
+        return
+    samples = _SUBSAMPLED.get(JpegImagePlugin.get_sampling(jpeg), len(jpeg.getbands()))
+    most = MAX_PROGRESSIVE_SAMPLES / samples
+    if jpeg.width * jpeg.height > most:
+        raise TooLarge(
+            f"A progressive JPEG has {jpeg.width:,} x {jpeg.height:,} pixels, and the limit for "
+            f"one with its colours is {most / 10**6:.0f} megapixels. "
+            "Save it as a baseline JPEG, or at a lower resolution."
+        )
+
+
+def _loaded(image: Image.Image) -> Image.Image:
+    with failing_as(UnreadablePage, BAD_PAGE):
+        image.load()
+    return image
 
 
 def _decode_jpeg_2000(data: bytes, reduction: int, colour: bool) -> Raster:
     """Skip the finest wavelet levels when they are not wanted."""
-    image = Jpeg2KImagePlugin.Jpeg2KImageFile(io.BytesIO(data))
-    coding_style = data.index(b"\xff\x52\0", data.index(b"\xff\x4f\xff\x51"))
+    with failing_as(UnreadablePage, BAD_PAGE):
+        image = Image.open(io.BytesIO(data), formats=["JPEG2000"])
+    assert isinstance(image, Jpeg2KImagePlugin.Jpeg2KImageFile)
+    coding_style = _JPEG_2000_LEVELS.search(data, data.find(b"\xff\x4f\xff\x51"))
+    if coding_style is None:
+        raise UnreadablePage(BAD_PAGE)
     # One level fewer than allowed, since the wavelet's low-pass filter aliases fine print.
-    levels = min(max(0, reduction.bit_length() - 2), data[coding_style + 9])
+    levels = min(max(0, reduction.bit_length() - 2), ord(coding_style[1]))
     # Pillow rounds the reduced size to the nearest, and fails where OpenJPEG rounds it up.
     while any(0 < side % 2**levels < 2**levels / 2 for side in image.size):
         levels -= 1
     image.reduce = levels
-    image.load()
+    _loaded(image)
     # A coarse sample is centred on the first of the pixels that it stands for, not on their middle.
     return Raster(on_white(image, colour=colour), 2**levels, shift=(1 - 2**-levels) / 2)
 

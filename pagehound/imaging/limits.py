@@ -6,6 +6,7 @@ MAX_FILE_BYTES = 500_000_000
 MAX_PAGES = 5_000
 MAX_PIXELS = 200_000_000
 MAX_SIDE = 65_500  # JPEG's own limit
+MAX_PROGRESSIVE_SAMPLES = 300_000_000  # The decoder holds two bytes for each, at any scale.
 
 
 def check_bytes(count: int) -> None:

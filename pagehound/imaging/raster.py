@@ -6,12 +6,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pagehound.errors import UnreadablePage
-from pagehound.imaging.failures import BAD_PAGE, failing_as
 from pagehound.imaging.limits import check_pixels
 from pagehound.imaging.page import USUAL_DPI, Page
 from pagehound.imaging.scaling import Pixels, Rows, Size, Window, scale, transpose
-from pagehound.imaging.sources import Content
 from pagehound.imaging.streaming import Flawed, is_huge, streamed
 
 # Decoders shrink by powers of two with filters of their own. With this many of their pixels left
@@ -63,7 +60,7 @@ class Raster(NamedTuple):
         return self.whole().scaled(window, size)
 
 
-def in_bands(data: Content, format: str, colour: bool, whole: Callable[[], Raster]) -> Raster:
+def in_bands(data: bytes, format: str, colour: bool, whole: Callable[[], Raster]) -> Raster:
     """A huge image, as far as it can be streamed."""
     rows = streamed(data, format, colour=colour)
     return Raster(rows, whole=whole) if rows else whole()
@@ -117,10 +114,8 @@ class RasterPage(Page):
         y0, y1 = (share * self._stored_size[1] for share in down)
 
         spare = min((x1 - x0) / size[0], (y1 - y0) / size[1]) / _OVERSAMPLING
-        with failing_as(UnreadablePage, BAD_PAGE):
-            raster = self._decode(1 << max(0, int(spare).bit_length() - 1), colour)
-            pixels = raster.scaled((x0, y0, x1, y1), size)
-
+        raster = self._decode(1 << max(0, int(spare).bit_length() - 1), colour)
+        pixels = raster.scaled((x0, y0, x1, y1), size)
         return np.ascontiguousarray(turn.flipped(transpose(pixels) if turn.transpose else pixels))
 
 

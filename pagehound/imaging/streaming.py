@@ -1,7 +1,6 @@
 """Huge images, decoded by libvips a band at a time, where Pillow would hold four bytes a pixel."""
 
 import logging
-import mmap
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ class Flawed(Exception):
 class StreamedRows:
     """Grey or RGB pixels on white, as they are stored. Ask for them from the top down."""
 
-    def __init__(self, image: Any, data: bytes | mmap.mmap, colour: bool) -> None:
+    def __init__(self, image: Any, data: bytes, colour: bool) -> None:
         import pyvips
 
         self._region, self._colour = pyvips.Region.new(image), colour
@@ -47,7 +46,7 @@ class StreamedRows:
         return on_white(Image.fromarray(band.reshape(-1, width, bands)), colour=self._colour)[:]
 
 
-def streamed(data: bytes | mmap.mmap, format: str, *, colour: bool) -> StreamedRows | None:
+def streamed(data: bytes, format: str, *, colour: bool) -> StreamedRows | None:
     """`format` is PNG, JPEG or TIFF. None unless libvips sees 8-bit grey or RGB in it."""
     import pyvips  # Few processes ever need it.
 

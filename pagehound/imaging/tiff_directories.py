@@ -15,9 +15,11 @@ from pagehound.imaging.failures import cut_off
 from pagehound.imaging.limits import MAX_PAGES, check_pages, check_pixels
 from pagehound.imaging.sources import Content
 
-_INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q", 18: "Q"}
+_INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 8: "H", 9: "I", 13: "I", 16: "Q", 18: "Q"}
+_RATIONAL = 5
+_FLOAT_TYPES = {11: "f", 12: "d"}
 _BYTES_OF_TYPE = dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4, 0, 0, 8, 8, 8), 1))
-_PIXELS = (
+PIXEL_TAGS = (
     (Tag.StripOffsets, Tag.StripByteCounts),
     (Tag.TileOffsets, Tag.TileByteCounts),
     (Tag.JpegIFOffset, Tag.JpegIFByteCount),
@@ -45,7 +47,7 @@ class Dialect(NamedTuple):
 
 class Directory:
     def __init__(self, content: Content, dialect: Dialect, position: int) -> None:
-        self._content, self._dialect = content, dialect
+        self.content, self._dialect, self.order = content, dialect, dialect.order
         order, count_code, offset_code, _ = dialect
         (count,) = struct.unpack_from(order + count_code, content, position)
         if not 0 < count <= _MAX_ENTRIES:
@@ -56,6 +58,33 @@ class Directory:
         (self.next,) = struct.unpack_from(order + offset_code, content, stop)
         self.place = slice(position, stop + struct.calcsize(offset_code))
         self.entries = {fields[0]: fields for fields in entry.iter_unpack(content[start:stop])}
+
+    def field(self, tag: int) -> tuple[int, int, bytes] | None:
+        """A tag's type, count and packed values, unless they are missing or cut off."""
+        if tag not in self.entries:
+            return None
+        _, kind, count, inline = self.entries[tag]
+        size, outside = count * _BYTES_OF_TYPE.get(kind, 0), self._outside(tag)
+        value = self.content[outside] if outside else inline[:size]
+        return (kind, count, value) if 0 < size == len(value) else None
+
+    def integers(self, tag: int) -> list[int]:
+        kind, count, value = self.field(tag) or (0, 0, b"")
+        code = _INTEGER_TYPES.get(kind)
+        return list(struct.unpack(f"{self.order}{count}{code}", value)) if code else []
+
+    def first(self, tag: int, default: int = 0) -> int:
+        return next(iter(self.integers(tag)), default)
+
+    def number(self, tag: int) -> float:
+        """The first of a tag's numbers, of whichever type, or 0."""
+        kind, _, value = self.field(tag) or (0, 0, b"")
+        if kind == _RATIONAL:
+            numerator, denominator = struct.unpack_from(self.order + "II", value)
+            return float(denominator and numerator / denominator)
+        if kind in _FLOAT_TYPES:
+            return float(struct.unpack_from(self.order + _FLOAT_TYPES[kind], value)[0])
+        return self.first(tag)
 
     def last(self, tag: int) -> int:
         """The last of a tag's integers, or 0."""
@@ -73,14 +102,14 @@ class Directory:
         for tag in _ATTACHED:
             with suppress(DamagedFile, *_BEYOND_THE_END):  # editors leave such pointers dangling
                 for position in self._integers(tag):
-                    attached = Directory(self._content, self._dialect, position)
+                    attached = Directory(self.content, self._dialect, position)
                     extents += attached.place, *attached._own_extents()
         return extents
 
     def _own_extents(self) -> list[slice]:
         """Its pixels, and the values that are too long for their entries."""
         extents = list(filter(None, map(self._outside, self.entries)))
-        for starts, sizes in _PIXELS:
+        for starts, sizes in PIXEL_TAGS:
             with suppress(*_BEYOND_THE_END):
                 pieces = zip(self._integers(starts), self._integers(sizes), strict=False)
                 extents += (slice(start, start + size) for start, size in pieces)
@@ -92,7 +121,7 @@ class Directory:
         if kind in _INTEGER_TYPES:
             number = struct.Struct(self._dialect.order + _INTEGER_TYPES[kind])
             outside = self._outside(tag)
-            content, start = (self._content, outside.start) if outside else (value, 0)
+            content, start = (self.content, outside.start) if outside else (value, 0)
             for at in reversed(range(count)):
                 yield number.unpack_from(content, start + at * number.size)[0]
 

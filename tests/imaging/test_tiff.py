@@ -1,4 +1,6 @@
+import io
 import struct
+from itertools import product
 
 import imagecodecs
 import numpy as np
@@ -6,9 +8,11 @@ import pytest
 from PIL import Image
 
 from pagehound.errors import UnreadablePage
+from pagehound.imaging import streaming
 from pagehound.imaging.files import open_pages
 from pagehound.imaging.tiff_directories import find_pages
-from tests.imaging.samples import grey_of, multipage, picture_of, sheet
+from tests.imaging import tiff_samples as tiffs
+from tests.imaging.samples import difference, grey_of, multipage, picture_of, saved, sheet
 
 
 def numbered_tiff(count, last_pointer=0):
@@ -74,3 +78,83 @@ def test_a_huge_page_in_one_compressed_strip():
     noise = np.random.default_rng(0).integers(0, 256, (4200, 4200, 3), np.uint8)
     data = imagecodecs.tiff_encode(noise, compression="packbits", rowsperstrip=len(noise))
     assert abs(grey_of(data).mean() - 127.5) < 1
+
+
+def shown(samples, bits, photometric, palette):
+    """The RGB that the specification gives these samples."""
+    levels = samples / (2**bits - 1)
+    if photometric == tiffs.PALETTE:
+        return palette[samples[..., 0]] / 257
+    if photometric == tiffs.CMYK:
+        return 255 * (1 - levels[..., :3]) * (1 - levels[..., 3:])
+    levels = 1 - levels if photometric == tiffs.WHITE_IS_ZERO else levels
+    if samples.shape[2] in (2, 4):
+        levels = levels[..., :-1] * levels[..., -1:] + 1 - levels[..., -1:]
+    return np.broadcast_to(255 * levels, (*samples.shape[:2], 3))
+
+
+@pytest.mark.parametrize("huge", [False, True])
+@pytest.mark.parametrize(
+    ("photometric", "channels"),
+    [
+        (tiffs.WHITE_IS_ZERO, 1),
+        (tiffs.BLACK_IS_ZERO, 1),
+        (tiffs.BLACK_IS_ZERO, 2),
+        (tiffs.PALETTE, 1),
+        (tiffs.RGB, 3),
+        (tiffs.RGB, 4),
+        (tiffs.CMYK, 4),
+    ],
+)
+def test_every_depth_in_every_layout(photometric, channels, huge, monkeypatch):
+    if huge:
+        monkeypatch.setattr(streaming, "_HUGE_BYTES", 0)
+    random = np.random.default_rng(0)
+    for bits, layout, order in product(range(1, 17), ["strips", "tiles", "planes"], "<>"):
+        samples, palette = random.integers(2**bits, size=(45, 37, channels)), None
+        tags = {338: [2]} if channels in (2, 4) and photometric != tiffs.CMYK else {}
+        if photometric == tiffs.PALETTE:
+            palette = random.integers(2**16, size=(2**bits, 3))
+            tags = {320: palette.T.ravel().tolist()}
+        options = {"order": order, "layout": layout, "deflate": random.random() < 0.5, "tags": tags}
+        picture = picture_of(tiffs.tiff_of(samples, bits, photometric, **options))
+        expected = shown(samples, bits, photometric, palette)
+        assert difference(Image.fromarray(picture).convert("RGB"), expected) < 1.5, (bits, options)
+
+
+@pytest.mark.parametrize("bits", [8, 12, 16])
+def test_lab_at_any_depth(bits):
+    red = Image.new("RGB", (9, 9), (200, 40, 40))
+    with Image.open(io.BytesIO(saved(red.convert("LAB"), "TIFF"))) as usual:
+        samples = np.frombuffer(usual.tobytes(), np.uint8).reshape(9, 9, 3).astype(int)
+    assert difference(picture_of(tiffs.tiff_of(samples << bits - 8, bits, tiffs.LAB)), red) < 3
+
+
+def test_premultiplied_alpha_is_laid_on_white():
+    half_clear_red = np.full((4, 4, 4), (128, 0, 0, 128))
+    picture = picture_of(tiffs.tiff_of(half_clear_red, 8, tiffs.RGB, tags={338: [1]}))
+    assert picture[0, 0].tolist() == [255, 127, 127]
+
+
+@pytest.mark.parametrize("length", [0, 10])
+def test_a_wrong_strip_length_is_mended(length):
+    samples = np.arange(200).reshape(10, 20, 1)
+    data = tiffs.tiff_of(samples, 8, tiffs.BLACK_IS_ZERO, tags={279: [length]})
+    assert np.array_equal(picture_of(data), samples[..., 0])
+
+
+def test_old_style_jpeg():
+    jpeg = saved(sheet(size=(320, 240)).convert("RGB"), "JPEG", quality=90)
+    as_bytes = np.frombuffer(jpeg, np.uint8).reshape(1, -1, 1)
+    tags = {256: [320], 257: [240], 258: [8] * 3, 259: [6], 277: [3], 278: [240], 513: [8]}
+    data = tiffs.tiff_of(as_bytes, 8, 6, tags=tags | {514: [len(jpeg)]})
+    assert difference(grey_of(data), grey_of(jpeg)) < 2
+
+
+@pytest.mark.parametrize("compression", ["jpeg", "tiff_lzw"])
+def test_later_colour_pages_of_a_stored_file(compression, tmp_path):
+    path = tmp_path / "scans.tif"
+    path.write_bytes(
+        multipage([sheet(n).convert("RGB") for n in range(3)], compression=compression)
+    )
+    assert difference(picture_of(path, 2)[..., 0], sheet(2)) < 2
