@@ -8,6 +8,9 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_v
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from pagehound.errors import Misconfigured
+from pagehound.threads import usable_cores
+
+_DEFAULT_PORT = 8000
 
 
 def _split(value: object) -> object:
@@ -17,11 +20,6 @@ def _split(value: object) -> object:
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
-def _cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, 16)
-
-
 class Settings(BaseSettings):
     """Each field is described in docs/configuration.md."""
 
@@ -29,7 +27,7 @@ class Settings(BaseSettings):
 
     data_dir: Path = Path("pagehound-data")
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=1, le=65535)
+    port: int = Field(_DEFAULT_PORT, ge=1, le=65535)
     api_key: Annotated[SecretStr, Field(min_length=1)] | None = None
     allowed_hosts: CommaList = []
     redis_url: SecretStr | None = None
@@ -39,7 +37,7 @@ class Settings(BaseSettings):
     webhook_allow: CommaList = []
     webhook_seconds: float = Field(15, gt=0)
     model_dir: Path | None = None
-    worker_processes: int = Field(default_factory=_cores, ge=1)
+    worker_processes: int = Field(default_factory=lambda: min(usable_cores(), 16), ge=1)
     query_processes: int = Field(2, ge=1)
     max_pending: int = Field(100_000, ge=1)
     page_seconds: float = Field(120, gt=0)
@@ -56,6 +54,14 @@ class Settings(BaseSettings):
     def _as_typed(cls, value: object) -> object:
         """Windows editors begin a file with a byte-order mark."""
         return value.removeprefix("\ufeff").strip() if isinstance(value, str) else value
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, value: object) -> object:
+        """Kubernetes sets PAGEHOUND_PORT=tcp://ADDRESS in every pod beside a Service named
+        `pagehound`. That is where the Service is found, and not where a pod should listen.
+        """
+        return _DEFAULT_PORT if str(value).startswith("tcp://") else value
 
 
 def load_settings(**flags: object) -> Settings:
