@@ -2,34 +2,36 @@
 
 import logging
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from app.exposure import listen
+from app.scratch import scratch_folder
+from pagehound.cache_folder import cache_variables
 from pagehound.errors import Misconfigured
 from pagehound.settings import Settings
 from pagehound.store.embedded import DataFolder
 
 log = logging.getLogger(__name__)
 
+_SOCKET = "redis.sock"
 _STOP_SECONDS = 20
 _STEADY_SECONDS = 10
 """A child that ran this long is restarted at once; one that did not, after a growing pause."""
 _LONGEST_PAUSE_SECONDS = 2
 
 # All children share the reaper's process group. When its pipe closes, however the supervisor
-# ended, it removes their temporary files and kills the group, itself included.
-_REAPER = 'trap "" INT TERM HUP; read _; rm -rf "$1"; kill -KILL 0'
+# ended, it ends them with a signal that they do not handle, so that they write nothing more. Then
+# it removes their temporary files and kills the group, itself included.
+_REAPER = 'trap "" INT TERM HUP USR1; read _; kill -USR1 0; rm -rf "$1"; kill -KILL 0'
 
 
 @dataclass
@@ -55,6 +57,25 @@ class _Child:
             self.process, self.started_at = self.start(), now
 
 
+@dataclass
+class _Server(_Child):
+    """The embedded server. It cannot listen again if its socket is deleted, so it is restarted."""
+
+    socket: Path = field(kw_only=True)
+    has_listened: bool = False
+
+    def tend(self) -> None:
+        if self.process is None:
+            self.has_listened = False
+        elif self.socket.exists():
+            self.has_listened = True
+        elif self.has_listened or time.monotonic() - self.started_at > _STEADY_SECONDS:
+            log.warning("The embedded server's socket %s is gone", self.socket)
+            _stop([self])
+            self.has_listened = False
+        super().tend()
+
+
 def supervise(settings: Settings, when_started: Callable[[], None]) -> None:
     """Run everything until SIGTERM or SIGINT. `when_started` gets a thread of its own."""
     # Not an Event: a handler that sets one deadlocks if it interrupts the wait for it.
@@ -66,38 +87,35 @@ def supervise(settings: Settings, when_started: Callable[[], None]) -> None:
     with ExitStack() as stack:
         lock = stack.enter_context(folder.locked())
         listener = stack.enter_context(listen(settings))
-        scratch = Path(tempfile.mkdtemp(prefix="pagehound-"))
+        embedded = settings.redis_url is None
+        scratch = stack.enter_context(scratch_folder(folder.path, for_socket=embedded))
         reaper, group = stack.enter_context(_reaping(scratch))
+        socket = scratch / _SOCKET
         environment = os.environ | _environment(settings, folder, scratch)
 
-        def spawn(
-            name: str, command: Sequence[str], *descriptors: int
-        ) -> "subprocess.Popen[bytes]":
-            # A child that was killed may have left copies of users' files.
-            shutil.rmtree(scratch / name, ignore_errors=True)
-            with suppress(OSError):  # on a full disk, it falls back to the usual folders
-                (scratch / name).mkdir()
+        def spawn(command: Sequence[str], *descriptors: int) -> "subprocess.Popen[bytes]":
             return subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
-                env=environment | {"TMPDIR": str(scratch / name)},
+                env=environment,
                 pass_fds=descriptors,
                 process_group=group,
             )
 
         def start_store() -> "subprocess.Popen[bytes]":
             folder.clear_abandoned_rewrites()
-            return spawn("redis", folder.server_command(scratch / "redis.sock"), lock)
+            return spawn(folder.server_command(socket), lock)
 
         # -P keeps a package called `app` in the working directory from hiding this one.
         own = [sys.executable, "-P", "-m", "app.cli.main"]
         api = [*own, "api", "--listener", str(listener.fileno())]
-        store = [] if settings.redis_url else [_Child("embedded server", start_store)]
-        roles = [_Child("front end", partial(spawn, "api", api, listener.fileno()))] + [
-            _Child(f"{role} worker", partial(spawn, role, [*own, "worker", role]))
+        store = [_Server("embedded server", start_store, socket=socket)] if embedded else []
+        roles = [_Child("front end", partial(spawn, api, listener.fileno()))] + [
+            _Child(f"{role} worker", partial(spawn, [*own, "worker", role]))
             for role in ("descriptor", "crf", "delivery")
         ]
-        if store:
+        if embedded:
+            folder.report_stray_data()
             folder.url_file.write_text(environment["PAGEHOUND_REDIS_URL"])
             stack.callback(folder.url_file.unlink, missing_ok=True)
         stack.callback(_stop, store)
@@ -113,24 +131,30 @@ def supervise(settings: Settings, when_started: Callable[[], None]) -> None:
 @contextmanager
 def embedded_server_alone(folder: DataFolder) -> Iterator[str]:
     """Run the server of a folder that is not being served, and give its URL."""
-    with folder.locked() as lock:
-        socket = Path(tempfile.mkdtemp(prefix="pagehound-")) / "redis.sock"
-        with _reaping(socket.parent) as (_, group):
-            command = folder.server_command(socket)
-            server = _Child(
-                "embedded server",
-                lambda: subprocess.Popen(command, pass_fds=[lock], process_group=group),
-            )
-            server.tend()
-            try:
-                yield f"unix://{socket}"
-            finally:
-                _stop([server])
+    with (
+        folder.locked() as lock,
+        scratch_folder(folder.path, for_socket=True) as scratch,
+        _reaping(scratch) as (_, group),
+    ):
+        folder.report_stray_data()
+        command = folder.server_command(scratch / _SOCKET)
+        server = _Child(
+            "embedded server",
+            lambda: subprocess.Popen(command, pass_fds=[lock], process_group=group),
+        )
+        server.tend()
+        try:
+            yield f"unix://{scratch / _SOCKET}"
+        finally:
+            _stop([server])
 
 
 def _environment(settings: Settings, folder: DataFolder, scratch: Path) -> dict[str, str]:
-    embedded = {} if settings.redis_url else {"PAGEHOUND_REDIS_URL": f"unix://{scratch}/redis.sock"}
-    return embedded | {
+    embedded = {} if settings.redis_url else {"PAGEHOUND_REDIS_URL": f"unix://{scratch / _SOCKET}"}
+    return {
+        **embedded,
+        **cache_variables(folder.path / "cache"),
+        "TMPDIR": str(scratch),
         "PAGEHOUND_BLOB_URL": settings.blob_url or folder.blobs.as_uri(),
         "PAGEHOUND_HOST": settings.host,
         "PAGEHOUND_PORT": str(settings.port),

@@ -5,10 +5,20 @@ from typing import ParamSpec, TypeVar, cast
 
 import numba
 
+from pagehound.cache_folder import cache_folder
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_CACHE = cache_folder()
+
 
 def jit(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile with Numba, cached on disk and without the GIL, keeping the declared types."""
-    return cast("Callable[P, R]", numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile with Numba, without the GIL, keeping the declared types.
+
+    The result is cached on disk, unless no folder can be written.
+    """
+    # Numba chooses a function's folder here, and resets this setting if its variables change.
+    numba.config.CACHE_DIR = str(_CACHE or "")
+    compiler = numba.njit(cache=_CACHE is not None, nogil=True, error_model="numpy")
+    return cast("Callable[P, R]", compiler(function))

@@ -3,8 +3,10 @@
 import os
 import socket
 import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -59,20 +61,23 @@ def api(
     """Run a front end, against PAGEHOUND_REDIS_URL and PAGEHOUND_BLOB_URL."""
     settings = _start("api", host=host, port=port)
     from app.exposure import check_exposure, listen
-    from app.server import run_api
 
     check_exposure(settings)
     # `serve` hands down its socket, so that requests wait through a restart and are not refused.
     bound = listen(settings) if listener is None else socket.socket(fileno=listener)
-    run_api(settings, bound, await_workers=listener is not None)
+    with _own_folders(settings):
+        from app.server import run_api
+
+        run_api(settings, bound, await_workers=listener is not None)
 
 
 def worker(role: Literal["descriptor", "crf", "delivery"]) -> None:
     """Run one kind of worker, against PAGEHOUND_REDIS_URL and PAGEHOUND_BLOB_URL."""
     settings = _start(role)
-    from workers.running import run_worker
+    with _own_folders(settings):
+        from workers.running import run_worker
 
-    run_worker(role, settings)
+        run_worker(role, settings)
 
 
 def _start(role: str, **flags: object) -> "Settings":
@@ -83,6 +88,18 @@ def _start(role: str, **flags: object) -> "Settings":
     settings = load_settings(**flags)
     start_logging(role, settings)
     return settings
+
+
+@contextmanager
+def _own_folders(settings: "Settings") -> Iterator[None]:
+    """Choose the temporary and cache folders. Enter this before any kernel is imported."""
+    from app.scratch import scratch_folder
+    from pagehound.cache_folder import cache_variables
+
+    with scratch_folder(settings.data_dir) as scratch:
+        os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+        os.environ.update(cache_variables(scratch / "cache"))
+        yield
 
 
 def _supervise(settings: "Settings", when_ready: Callable[[str, str | None], None]) -> None:

@@ -33,7 +33,6 @@ class Network:
         options.enable_cpu_mem_arena = False
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         session = onnxruntime.InferenceSession(model.tobytes(), options, ["CPUExecutionProvider"])
-        session._model_bytes = None  # It keeps them only to try other providers.
         self._session, self._input = session, session.get_inputs()[0].name
 
     def run(self, item: Pixels | NDArray[np.float32]) -> list[NDArray[np.float32]]:
