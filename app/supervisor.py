@@ -31,7 +31,7 @@ _LONGEST_PAUSE_SECONDS = 2
 # All children share the reaper's process group. When its pipe closes, however the supervisor
 # ended, it ends them with a signal that they do not handle, so that they write nothing more. Then
 # it removes their temporary files and kills the group, itself included.
-_REAPER = 'trap "" INT TERM HUP USR1; read _; kill -USR1 0; rm -rf "$1"; kill -KILL 0'
+_REAPER = 'trap "" INT TERM HUP USR1; read _; kill -USR1 0; command -p rm -rf "$1"; kill -KILL 0'
 
 
 @dataclass
