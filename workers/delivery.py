@@ -5,16 +5,19 @@ import logging
 import time
 from contextlib import aclosing
 from functools import partial
+from http import HTTPStatus
 
 from msgspec.structs import replace
 
 from pagehound.routing.addresses import AddressGuard
+from pagehound.routing.retries import next_throttle, next_try
 from pagehound.routing.rules import Route
-from pagehound.routing.webhooks import Sender, next_try
+from pagehound.routing.webhooks import Answer, Sender
+from pagehound.service.routes import stage_route
 from pagehound.store.collection import Collection
 from pagehound.store.deliveries import Deliveries
 from pagehound.store.jobs import Run
-from pagehound.store.records import Attempt, Delivery
+from pagehound.store.records import Attempt, Delivery, DeliveryStatus
 from pagehound.store.transaction import Transaction
 from workers.running import Duties, Workplace
 
@@ -36,14 +39,16 @@ async def deliver(workplace: Workplace, guard: AddressGuard, run: Run) -> float 
     collection = await asyncio.to_thread(Collection, workplace.store, run.job.collection)
     name, deliveries = str(run.job.arguments[0]), Deliveries(collection)
     route = collection.record.route(name)
-    if route and route.webhook:
-        seconds = workplace.store.settings.webhook_seconds
-        async with aclosing(Sender(route.webhook, route.secret, guard, seconds)) as sender:
-            await _send_due(workplace, collection, route, sender)
-    else:
+    if not (route and route.webhook):
         await asyncio.to_thread(collection.transact, partial(_stage_orphans, collection, name))
+    elif not route.disabled_at:
+        seconds = workplace.store.settings.webhook_seconds
+        async with aclosing(Sender(route, guard, seconds)) as sender:
+            await _send_due(workplace, collection, route, sender)
     upcoming = await asyncio.to_thread(deliveries.upcoming, name, 1)
-    return upcoming[0][1] if upcoming else None
+    if not upcoming:
+        return None
+    return await asyncio.to_thread(deliveries.earliest_try, name, upcoming[0][1])
 
 
 async def _send_due(
@@ -63,12 +68,17 @@ async def _send_due(
         deliveries = Deliveries(collection)
         soonest = deliveries.upcoming(route.name, 2 * _REQUESTS_A_ROUTE)
         ids = [found for found, at in soonest if at <= time.time() and found not in busy]
-        return deliveries.find(ids[: _REQUESTS_A_ROUTE - len(busy)])
+        throttle = deliveries.throttle(route.webhook or "") if ids else None
+        if throttle and throttle.until > time.time():
+            return []
+        free = (1 if throttle else _REQUESTS_A_ROUTE) - len(busy)
+        return deliveries.find(ids[: max(free, 0)])
 
     try:
         while True:
             for delivery in await asyncio.to_thread(due, set(flying.values())):
-                flying[asyncio.create_task(_send(collection, sender, delivery))] = delivery.id
+                sending = _send(collection, route, sender, delivery)
+                flying[asyncio.create_task(sending)] = delivery.id
             if not flying:
                 return
             landed, _ = await asyncio.wait(
@@ -81,18 +91,47 @@ async def _send_due(
         await asyncio.gather(*flying, return_exceptions=True)
 
 
-async def _send(collection: Collection, sender: Sender, delivery: Delivery) -> None:
+async def _send(collection: Collection, route: Route, sender: Sender, delivery: Delivery) -> None:
     started = time.time()
     answer = await sender.send(delivery.id, delivery.body)
-    attempt = Attempt(started, time.time() - started, *answer)
+    attempt = Attempt(started, time.time() - started, answer.status_code, answer.error)
     if answer.error:
         log.info("Delivery %s on the route `%s`: %s", delivery.id, delivery.route, answer.error)
 
     def record() -> None:
         own = Collection(collection.store, collection.id)
-        own.transact(partial(_stage_attempt, own, delivery.id, attempt))
+
+        def stage(transaction: Transaction) -> None:
+            _stage_attempt(own, delivery.id, attempt, transaction)
+            _stage_receiver(own, route, started, answer, transaction)
+
+        own.transact(stage)
 
     await asyncio.to_thread(record)
+
+
+def _stage_receiver(
+    collection: Collection, sent_on: Route, sent_at: float, answer: Answer, transaction: Transaction
+) -> None:
+    """Do as the answer asks: disable the route, slow down, or return to full speed."""
+    route, status, now = collection.record.route(sent_on.name), answer.status_code, time.time()
+    if not (status and route and route.webhook and route.webhook == sent_on.webhook):
+        return
+    if status == HTTPStatus.GONE:
+        if not route.disabled_at:
+            stage_route(transaction, collection, route, replace(route, disabled_at=now))
+            message = "The route `%s` of `%s` is disabled: its receiver answered 410 Gone"
+            transaction.after_commit(
+                partial(log.warning, message, route.name, collection.record.name)
+            )
+        return
+    deliveries = Deliveries(collection)
+    old = deliveries.throttle(route.webhook, transaction)
+    new = next_throttle(
+        old, sent_at=sent_at, now=now, status=status, retry_after=answer.retry_after
+    )
+    if new != old:
+        deliveries.stage_throttle(transaction, route.webhook, new)
 
 
 def _stage_attempt(
@@ -105,13 +144,11 @@ def _stage_attempt(
 ) -> None:
     deliveries = Deliveries(collection)
     for old in deliveries.find([delivery_id], transaction):
-        again = next_try(old.started_at, time.time()) if attempt.error and not last else None
-        new = replace(
-            old,
-            status="pending" if again else "failed" if attempt.error else "delivered",
-            next_try=again,
-            attempts=(*old.attempts, attempt),
-        )
+        new = replace(old, attempts=(*old.attempts, attempt))
+        retry = attempt.error and not last
+        again = next_try(new.attempts_in_series, time.time()) if retry else None
+        status: DeliveryStatus = "pending" if again else "failed" if attempt.error else "delivered"
+        new = replace(new, status=status, next_try=again)
         deliveries.stage(transaction, old, new)
         deliveries.stage_total(transaction, new.status)
 

@@ -44,6 +44,7 @@ class DeliveryInfo(View):
     stream: str | None = Field(examples=[None])
     attempts: list[Attempt]
     next_try: datetime | None
+    """Null also for a pending event whose route is disabled."""
 
 
 class DeliveryList(View):
@@ -66,6 +67,7 @@ class EventList(View):
 
 
 def _info(collection: Collection, delivery: Delivery) -> DeliveryInfo:
+    next_try = Deliveries(collection).earliest_try(delivery.route, delivery.next_try)
     return DeliveryInfo(
         id=delivery.id,
         type=delivery.type,
@@ -83,7 +85,7 @@ def _info(collection: Collection, delivery: Delivery) -> DeliveryInfo:
             )
             for attempt in delivery.attempts
         ],
-        next_try=datetime.fromtimestamp(delivery.next_try, UTC) if delivery.next_try else None,
+        next_try=datetime.fromtimestamp(next_try, UTC) if next_try else None,
     )
 
 

@@ -1,7 +1,9 @@
 """Routes, which send documents to workflows."""
 
 import asyncio
+import time
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Path, Response
@@ -32,6 +34,8 @@ from pagehound.service import routes
 from pagehound.service.asking import Question
 from pagehound.service.views import Classification, View
 from pagehound.store.access_keys import AccessKey
+from pagehound.store.collection import Collection
+from pagehound.store.deliveries import Deliveries
 from pagehound.words.search.query import parse_query
 
 router = APIRouter(prefix=COLLECTION + "/routes", tags=["Routing"], route_class=OneTurnRoute)
@@ -76,6 +80,11 @@ class RouteSettings(Body):
     """If this route takes a document, no later one does."""
 
 
+class Rotation(Body):
+    overlap_seconds: float = Field(86_400, ge=0, le=30 * 86_400)
+    """How long earlier secrets go on signing beside the new one. 0 ends them at once."""
+
+
 class RouteInfo(View):
     name: str = Field(examples=["invoices"])
     when: dict[str, Any] = Field(examples=[{"label": "invoice"}])
@@ -83,11 +92,19 @@ class RouteInfo(View):
     """A key that is not full sees only the host of a webhook."""
     priority: int
     stop: bool
+    pending: int = Field(examples=[0])
+    """How many events wait to be sent to its webhook."""
+    disabled_at: datetime | None = Field(examples=[None])
+    """When its webhook answered 410 Gone. Events wait until the route is enabled or saved."""
+    paused_until: datetime | None = Field(examples=[None])
+    """Its receiver is under load, or has asked for a pause, and gets nothing before this."""
+    old_secret_expires_at: datetime | None = Field(examples=[None])
+    """After a rotation, when the last earlier secret stops signing."""
 
 
 class NewRoute(RouteInfo):
     secret: str = Field(examples=["whsec_c2lnbmluZy1zZWNyZXQtZXhhbXBsZQ=="])
-    """Signs its webhooks. Shown only when the route is created."""
+    """Signs its webhooks. Shown only when the route is created, or its secret rotated."""
 
 
 class RouteList(View):
@@ -107,20 +124,38 @@ class DryRun(View):
     passed_over: list[RouteOutcome]
 
 
-def _info(route: rules.Route, key: AccessKey) -> RouteInfo:
+def _moment(timestamp: float | None) -> datetime | None:
+    return datetime.fromtimestamp(timestamp, UTC) if timestamp else None
+
+
+def _info(collection: Collection, route: rules.Route, key: AccessKey) -> RouteInfo:
     to = {"stream": route.stream} if route.stream else {"webhook": route.webhook or ""}
     if route.webhook and key.access != "full":
         url = parse_webhook(route.webhook)
         to = {"webhook": f"{url.scheme}://{url.netloc.decode()}"}
     when = {name: value for name, value in asdict(route.when).items() if value is not None}
-    return RouteInfo(name=route.name, when=when, to=to, priority=route.priority, stop=route.stop)
+    deliveries = Deliveries(collection)
+    expiries = (old.expires_at for old in route.overlapping_secrets(time.time()))
+    return RouteInfo(
+        name=route.name,
+        when=when,
+        to=to,
+        priority=route.priority,
+        stop=route.stop,
+        pending=deliveries.pending_count(route.name) if route.webhook else 0,
+        disabled_at=_moment(route.disabled_at),
+        paused_until=_moment(deliveries.paused_until(route)),
+        old_secret_expires_at=_moment(max(expiries, default=None)),
+    )
 
 
 @router.get("")
 def list_routes(collection: Named, key: Key, paging: Paging) -> RouteList:
     """The collection's routes, in the order in which they are tried."""
     found, next_cursor = paging.cut(collection.record.routes)
-    return RouteList(routes=[_info(route, key) for route in found], next_cursor=next_cursor)
+    return RouteList(
+        routes=[_info(collection, route, key) for route in found], next_cursor=next_cursor
+    )
 
 
 @router.post("/test")
@@ -146,7 +181,10 @@ def dry_run_routes(
 async def put_route(
     collection: Named, route: RouteName, front: Front, key: Key, settings: RouteSettings
 ) -> NewRoute | RouteInfo:
-    """Create or replace a route. It applies to documents that are classified from now on."""
+    """Create or replace a route. It applies to documents that are classified from now on.
+
+    Replacing a route that is disabled enables it.
+    """
     _check(settings.when)
     if isinstance(settings.to, ToWebhook):
         url = parse_webhook(settings.to.webhook)
@@ -162,8 +200,8 @@ async def put_route(
         stop=settings.stop,
         **settings.to.model_dump(),
     )
-    created = await run_in_threadpool(routes.put_route, collection, new)
-    info = _info(new, key)
+    new, created = await run_in_threadpool(routes.put_route, collection, new)
+    info = await run_in_threadpool(_info, collection, new, key)
     return NewRoute(**info.model_dump(), secret=new.secret) if created else info
 
 
@@ -182,7 +220,23 @@ def _check(when: When) -> None:
 @router.get("/{route}")
 def get_route(collection: Named, route: RouteName, key: Key) -> RouteInfo:
     """One route, without its secret."""
-    return _info(routes.get_route(collection, route), key)
+    return _info(collection, routes.get_route(collection, route), key)
+
+
+@router.post("/{route}/enable")
+def enable_route(collection: Named, route: RouteName, key: Key) -> RouteInfo:
+    """Send again to a webhook that answered 410 Gone, beginning with the events that waited."""
+    return _info(collection, routes.enable_route(collection, route), key)
+
+
+@router.post("/{route}/rotate-secret")
+def rotate_route_secret(
+    collection: Named, route: RouteName, key: Key, rotation: Rotation | None = None
+) -> NewRoute:
+    """Give the route a new signing secret. During the overlap, webhooks carry both signatures."""
+    overlap = (rotation or Rotation()).overlap_seconds
+    rotated = routes.rotate_secret(collection, route, overlap_seconds=overlap)
+    return NewRoute(**_info(collection, rotated, key).model_dump(), secret=rotated.secret)
 
 
 @router.delete("/{route}", status_code=204, response_class=Response)

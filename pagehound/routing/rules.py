@@ -19,6 +19,11 @@ class When(Struct, frozen=True, omit_defaults=True):
     metadata: Metadata | None = None
 
 
+class OldSecret(Struct, frozen=True, array_like=True):
+    secret: str
+    expires_at: float
+
+
 class Route(Struct, frozen=True, omit_defaults=True):
     name: str
     secret: str
@@ -29,6 +34,13 @@ class Route(Struct, frozen=True, omit_defaults=True):
     stop: bool = False
     serial: int = 0
     """Grows with the time of creation."""
+    old_secrets: tuple[OldSecret, ...] = ()
+    """Secrets that were rotated out. Each signs beside the current one until it expires."""
+    disabled_at: float | None = None
+    """When the webhook answered 410 Gone. Its events wait until a person enables the route."""
+
+    def overlapping_secrets(self, now: float) -> list[OldSecret]:
+        return [old for old in self.old_secrets if old.expires_at > now]
 
 
 @dataclass(frozen=True, slots=True)

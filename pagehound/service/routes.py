@@ -1,13 +1,18 @@
 """Changing a collection's routes."""
 
+import time
+
 from msgspec.structs import replace
 
-from pagehound.errors import NotFound, TooLarge
-from pagehound.routing.rules import Route, in_order
+from pagehound.errors import Conflict, NotFound, TooLarge
+from pagehound.routing.rules import OldSecret, Route, in_order
+from pagehound.routing.webhooks import new_secret
 from pagehound.store.collection import Collection, stage_record
+from pagehound.store.deliveries import Deliveries
 from pagehound.store.transaction import Transaction
 
 MAX_ROUTES = 2000
+MAX_OLD_SECRETS = 5
 
 
 def get_route(collection: Collection, name: str) -> Route:
@@ -16,30 +21,78 @@ def get_route(collection: Collection, name: str) -> Route:
     raise NotFound(f"The collection `{collection.record.name}` has no route `{name}`.")
 
 
-def put_route(collection: Collection, route: Route) -> bool:
-    """True if it is new. A route that is replaced keeps its secret and its place among equals."""
+def put_route(collection: Collection, route: Route) -> tuple[Route, bool]:
+    """The route as it is stored, and whether it is new.
 
-    def attempt(transaction: Transaction) -> bool:
-        routes = {known.name: known for known in collection.record.routes}
-        old = routes.get(route.name)
-        serial = max((known.serial for known in routes.values()), default=0) + 1
-        routes[route.name] = replace(
-            route, secret=old.secret if old else route.secret, serial=old.serial if old else serial
-        )
-        if len(routes) > MAX_ROUTES:
+    A route that is replaced keeps its secrets and its place among equals, and is enabled.
+    """
+
+    def attempt(transaction: Transaction) -> tuple[Route, bool]:
+        routes = collection.record.routes
+        if old := collection.record.route(route.name):
+            new = replace(route, secret=old.secret, old_secrets=old.old_secrets, serial=old.serial)
+        elif len(routes) >= MAX_ROUTES:
             raise TooLarge(f"A collection may have at most {MAX_ROUTES:,} routes.")
-        stage_record(transaction, replace(collection.record, routes=in_order([*routes.values()])))
-        return old is None
+        else:
+            new = replace(route, serial=max((known.serial for known in routes), default=0) + 1)
+        stage_route(transaction, collection, old, new)
+        return new, old is None
+
+    return collection.transact(attempt)
+
+
+def enable_route(collection: Collection, name: str) -> Route:
+    """Send again to a webhook that answered 410 Gone, beginning with the events that waited."""
+
+    def attempt(transaction: Transaction) -> Route:
+        old = get_route(collection, name)
+        new = replace(old, disabled_at=None)
+        stage_route(transaction, collection, old, new)
+        return new
+
+    return collection.transact(attempt)
+
+
+def rotate_secret(collection: Collection, name: str, *, overlap_seconds: float) -> Route:
+    """Give the route a new secret. Earlier ones go on signing for at most `overlap_seconds`.
+
+    All that still sign are kept, so a call that is repeated does not lock the receiver out.
+    """
+
+    def attempt(transaction: Transaction) -> Route:
+        old, now = get_route(collection, name), time.time()
+        end = now + overlap_seconds
+        earlier = [OldSecret(old.secret, end), *old.overlapping_secrets(now)]
+        kept = tuple(replace(one, expires_at=min(one.expires_at, end)) for one in earlier)
+        new = replace(old, secret=new_secret(), old_secrets=kept if overlap_seconds else ())
+        if len(new.old_secrets) > MAX_OLD_SECRETS:
+            raise Conflict(
+                f"{MAX_OLD_SECRETS} earlier secrets still sign this route's webhooks. "
+                "Wait until one expires, or rotate without an overlap."
+            )
+        stage_route(transaction, collection, old, new)
+        return new
 
     return collection.transact(attempt)
 
 
 def delete_route(collection: Collection, name: str) -> None:
     def attempt(transaction: Transaction) -> None:
-        gone = get_route(collection, name)
-        routes = tuple(route for route in collection.record.routes if route is not gone)
-        stage_record(transaction, replace(collection.record, routes=routes))
-        collection.stage_job(transaction, "deliver", name)
+        stage_route(transaction, collection, get_route(collection, name), None)
         collection.store.stage_compaction(transaction)
 
     collection.transact(attempt)
+
+
+def stage_route(
+    transaction: Transaction, collection: Collection, old: Route | None, new: Route | None
+) -> None:
+    """Create, change or remove a route, and have its waiting events looked at again."""
+    # Replacing it in place keeps the order of routes that have the same priority and serial.
+    changed = [new if route is old else route for route in collection.record.routes]
+    routes = [route for route in (changed if old else [*changed, new]) if route]
+    stage_record(transaction, replace(collection.record, routes=in_order(routes)))
+    if old and old.webhook:
+        collection.stage_job(transaction, "deliver", old.name)
+        if all(route.webhook != old.webhook for route in routes):
+            Deliveries(collection).stage_throttle(transaction, old.webhook, None)

@@ -1,5 +1,6 @@
 """Events on their way to webhooks, the log of what became of them, and streams."""
 
+import hashlib
 import math
 import time
 from collections.abc import Sequence
@@ -8,6 +9,8 @@ from typing import get_args
 import msgspec
 
 from pagehound.errors import NotFound
+from pagehound.routing.retries import Throttle
+from pagehound.routing.rules import Route
 from pagehound.store.collection import Collection
 from pagehound.store.connection import Client
 from pagehound.store.jobs import Job
@@ -47,6 +50,7 @@ class Deliveries:
         self._prefix = collection.prefix
         self._records = self._prefix + "deliveries"
         self._places = self._prefix + "stream-entries"
+        self._throttles = self._prefix + "webhook-throttles"
 
     def new_id(self, document: DocumentRecord, event: int, kind: EventType) -> str:
         """Unlike any that a restore has lost, but for a document's first outcome, which is the
@@ -95,6 +99,27 @@ class Deliveries:
         found = self._redis.zrange(self._schedule(route), 0, limit - 1, withscores=True)
         return [(delivery_id.decode(), due) for delivery_id, due in found]
 
+    def pending_count(self, route: str) -> int:
+        return int(self._redis.zcard(self._schedule(route)))
+
+    def throttle(self, webhook: str, transaction: Transaction | None = None) -> Throttle | None:
+        """It is shared by all of the collection's routes that lead to this address."""
+        data = self._redis.hget(self._throttles, _digest(webhook))
+        if transaction:
+            transaction.expect("HGET", self._throttles, _digest(webhook), reply=data)
+        return msgspec.msgpack.decode(data, type=Throttle) if data else None
+
+    def paused_until(self, route: Route) -> float | None:
+        """The end of the pause that the route's receiver is being given now, if there is one."""
+        throttle = self.throttle(route.webhook) if route.webhook else None
+        return throttle.until if throttle and throttle.until > time.time() else None
+
+    def earliest_try(self, route_name: str, due: float | None) -> float | None:
+        """When an event that is `due` can be sent. None while its route is disabled."""
+        if due is None or (route := self._collection.record.route(route_name)) is None:
+            return due
+        return None if route.disabled_at else max(due, self.paused_until(route) or 0)
+
     def read_stream(self, name: str, after: str, limit: int) -> list[tuple[str, str, bytes]]:
         """The cursor, id and body of each event."""
         entries = self._redis.xrange(self._stream(name), f"({after}", count=limit)
@@ -120,6 +145,12 @@ class Deliveries:
         if new.status == "delivered":
             self._collection.stage_job(transaction, "forget", new.id, at=time.time() + KEPT_SECONDS)
 
+    def stage_throttle(self, transaction: Transaction, webhook: str, new: Throttle | None) -> None:
+        if new:
+            transaction.do("HSET", self._throttles, _digest(webhook), msgspec.msgpack.encode(new))
+        else:
+            transaction.do("HDEL", self._throttles, _digest(webhook))
+
     def stage_total(self, transaction: Transaction, status: DeliveryStatus) -> None:
         transaction.do("HINCRBY", _TOTALS, status, 1)
 
@@ -141,6 +172,11 @@ class Deliveries:
 
     def _stream(self, name: str) -> str:
         return f"{self._prefix}stream:{name}"
+
+
+def _digest(webhook: str) -> str:
+    """Stands in for the address, which may hold a secret."""
+    return hashlib.sha256(webhook.encode()).hexdigest()
 
 
 def _log_entry(delivery: Delivery) -> str:

@@ -3,6 +3,7 @@
 This is a released format: fields are only ever added, at the end and with a default.
 """
 
+from http import HTTPStatus
 from typing import Literal
 
 from msgspec import Struct
@@ -165,3 +166,13 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
     started_at: float = 0
     """When the present series of tries began: at creation, or at the last replay."""
     attempts: tuple[Attempt, ...] = ()
+
+    @property
+    def attempts_in_series(self) -> int:
+        """Those that count towards giving up. The series begins anew after a replay or a 410."""
+        count = 0
+        for attempt in reversed(self.attempts):
+            if attempt.at < self.started_at or attempt.status_code == HTTPStatus.GONE:
+                break
+            count += 1
+        return count

@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.console.driving import scan
+from tests.routing.receiver import scripted_receiver
 
 
 def test_a_route_is_created_tried_replayed_and_edited(console, page, service):
@@ -51,4 +52,32 @@ def test_saving_a_route_unchanged_keeps_every_condition(console):
     console.press("Edit strict")
     console.press("Save the route")
     console.sees("Saved the route")
-    assert console.api("GET", "/routes/strict") == {"name": "strict", **route}
+    assert console.api("GET", "/routes/strict").items() >= route.items()
+
+
+def test_a_route_that_is_gone_is_shown_and_enabled_under_a_new_secret(console, page):
+    with scripted_receiver() as receiver:
+        receiver.answer = 410, {}
+        old = console.api("PUT", "/routes/erp", json={"to": {"webhook": receiver.url}})["secret"]
+        console.store(scan(1))
+        console.open("deliveries")
+        console.sees("Route disabled")
+        console.open("routes")
+        console.sees("Kept for it: 1 event")
+        console.press("Edit erp")
+        console.sees("Saving the route enables it again")
+        console.press("Cancel")
+
+        console.press("Rotate secret of erp")
+        console.press("Rotate the secret")
+        new = page.get_by_label("Secret", exact=True).input_value()
+        console.press("I have copied it")
+        console.sees("Also signs until")
+
+        receiver.answer = 204, {}
+        console.press("Enable erp")
+        expect(page.get_by_text("410 Gone")).to_have_count(0)
+        console.open("deliveries")
+        expect(page.locator("td .tag")).to_have_text("Delivered")
+        assert new != old
+        assert receiver.requests[-1].signers(old, new) == [old, new]

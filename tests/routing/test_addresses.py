@@ -8,7 +8,9 @@ import pytest
 
 from pagehound.errors import BadInput, ForbiddenAddress
 from pagehound.routing.addresses import AddressGuard, parse_webhook
-from pagehound.routing.webhooks import RETRY_SECONDS, Sender, new_secret, next_try
+from pagehound.routing.retries import next_try
+from pagehound.routing.rules import Route
+from pagehound.routing.webhooks import Answer, Sender, new_secret
 
 
 def guard(*answers, allowed=()):
@@ -63,7 +65,9 @@ def test_the_checked_address_is_the_one_connected_to():
 
     async def send(port, allowed):
         url = f"http://hooks.invalid:{port}/in"
-        sender = Sender(url, new_secret(), guard("127.0.0.1", allowed=allowed), 10)
+        sender = Sender(
+            Route("erp", new_secret(), webhook=url), guard("127.0.0.1", allowed=allowed), 10
+        )
         answer = await sender.send("evt_1", b"{}")
         await sender.aclose()
         return answer
@@ -73,16 +77,16 @@ def test_the_checked_address_is_the_one_connected_to():
         thread.start()
         assert "not a public address" in asyncio.run(send(port, [])).error
         assert requests == []
-        assert asyncio.run(send(port, ["127.0.0.1"])) == (204, None)
+        assert asyncio.run(send(port, ["127.0.0.1"])) == Answer(204, None)
         thread.join()
     assert f"host: hooks.invalid:{port}".encode() in requests[0].lower()
 
 
 def test_tries_back_off_and_go_on_for_a_day():
     times = [1000.0]
-    while again := next_try(times[0], times[-1]):
+    while again := next_try(len(times), times[-1]):
         times.append(again)
     assert times[1] - times[0] < 2
     assert 2000 < times[-1] - times[-2] < 5000
-    assert times[-1] - times[0] >= RETRY_SECONDS
+    assert times[-1] - times[0] >= 0.8 * 86_400
     assert len(times) < 60

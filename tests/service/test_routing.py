@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from standardwebhooks import Webhook
 
+from tests.routing.receiver import scripted_receiver
 from tests.service.pages import page, saved
 from tests.serving import free_port, until
 
@@ -96,6 +97,27 @@ def test_redirects_and_refused_connections_are_failures(archive, receiver):
     archive.call("DELETE", "/routes/closed", 204)
     (failed,) = until(lambda: deliveries(archive, status="failed"))
     archive.call("POST", f"/deliveries/{failed['id']}/replay", 409)
+
+
+def test_a_route_shows_that_it_is_disabled_paused_or_has_a_new_secret(archive):
+    with scripted_receiver() as receiver:
+        receiver.answer = 410, {}
+        old = archive.route("erp", to={"webhook": receiver.url})["secret"]
+        archive.add(page("invoice"))
+        until(lambda: archive.get("/routes/erp")["disabled_at"])
+        assert [(d["status"], d["next_try"]) for d in deliveries(archive)] == [("pending", None)]
+
+        archive.call("POST", "/routes/erp/rotate-secret", 422, json={"overlap_seconds": -1})
+        archive.call("POST", "/routes/other/rotate-secret", 404)
+        rotated = archive.call("POST", "/routes/erp/rotate-secret")
+        assert (rotated["pending"], bool(rotated["old_secret_expires_at"])) == (1, True)
+        assert "whsec_" not in json.dumps(archive.get("/routes"))
+
+        receiver.answer = 429, {"retry-after": "900"}
+        assert archive.call("POST", "/routes/erp/enable")["disabled_at"] is None
+        paused_until = until(lambda: archive.get("/routes/erp")["paused_until"])
+        assert deliveries(archive)[0]["next_try"] == paused_until
+        assert receiver.requests[-1].signers(old, rotated["secret"]) == [old, rotated["secret"]]
 
 
 def test_a_route_to_an_address_that_is_not_allowed_is_refused(archive):

@@ -2,6 +2,7 @@
 
 import { refresh } from "../core/address.js";
 import { h } from "../core/dom.js";
+import { count, moment } from "../core/format.js";
 import { dialog, notify, typedObject } from "./feedback.js";
 import { callout, field, percentInput, select } from "./layout.js";
 
@@ -22,6 +23,13 @@ const KINDS = [
   ["Documents with a label, or that failed", { unknown: false }],
 ];
 
+const OVERLAPS = [
+  [86400, "For a day"],
+  [3600, "For an hour"],
+  [7 * 86400, "For a week"],
+  [0, "No longer"],
+];
+
 export function kindOf({ unknown, failed }) {
   const asked = unknown ? { unknown } : failed ? { failed } : { unknown, failed };
   return KINDS.find(([, when]) => when.unknown === asked.unknown && when.failed === asked.failed);
@@ -36,6 +44,38 @@ function showSecret(secret) {
       field("Secret", box, "Your receiver checks each webhook's signature with it."),
     ],
     { button: "I have copied it", cancel: null },
+  );
+}
+
+export function openRotation(api, { name }) {
+  const overlap = select(
+    OVERLAPS.map(([seconds, text]) => [String(seconds), text]),
+    "86400",
+  );
+  async function submit() {
+    const body = { overlap_seconds: Number(overlap.value) };
+    const { secret } = await api.post(`/routes/${name}/rotate-secret`, body);
+    refresh();
+    showSecret(secret);
+  }
+  dialog(
+    `Rotate the secret of ${name}?`,
+    field(
+      "Also sign with the old secret",
+      overlap,
+      "Give your receiver the new secret within this time, and it will refuse no event.",
+    ),
+    { button: "Rotate the secret", submit },
+  );
+}
+
+/** Says why a route is disabled, followed by the `remedy`. Nothing if it is enabled. */
+export function disabledNotice(route, remedy) {
+  if (!route?.disabled_at) return null;
+  return callout(
+    "bad",
+    `The receiver of ${route.name} answered 410 Gone (${moment(route.disabled_at)}), so it ` +
+      `gets nothing more. Kept for it: ${count(route.pending, "event")}. ${remedy}`,
   );
 }
 
@@ -96,6 +136,7 @@ export function openRouteEditor(api, { labels, taken, route }) {
   dialog(
     route?.name ? "Edit the route" : "New route",
     [
+      disabledNotice(route, "Saving the route enables it again."),
       h(".columns", field("Name", name, NAME_HINT), field("Takes", kind)),
       boxes.length > 0 &&
         h(

@@ -42,8 +42,12 @@ export async function deliveries(view) {
       notify("good", "Sending it again, under the same id.");
       await load();
     });
+    const held = delivery.status === "pending" && !delivery.next_try;
     return [
-      tag(...STATUSES.get(delivery.status)),
+      [
+        tag(...STATUSES.get(delivery.status)),
+        held && h("div", h("a", { href: view.href("routes") }, "Route disabled")),
+      ],
       [
         h(".unbroken", doc ? documentLink(view, doc) : "Deleted"),
         h("small.quiet.unbroken", moment(delivery.created_at)),

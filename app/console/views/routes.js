@@ -1,9 +1,9 @@
 import { note, refresh } from "../core/address.js";
 import { formOf } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { percent } from "../core/format.js";
+import { moment, percent } from "../core/format.js";
 import { chooser, onFiles } from "../parts/dropping.js";
-import { dialog, typedObject } from "../parts/feedback.js";
+import { action, dialog, typedObject } from "../parts/feedback.js";
 import { icon } from "../parts/icons.js";
 import { labelName } from "../parts/labels.js";
 import {
@@ -17,11 +17,13 @@ import {
   tag,
   ticked,
 } from "../parts/layout.js";
-import { kindOf, openRouteEditor } from "../parts/route_editor.js";
+import { disabledNotice, kindOf, openRotation, openRouteEditor } from "../parts/route_editor.js";
 import { outcome } from "../parts/verdict.js";
 
 function routePanel(api, route, edit) {
   const { name, when, to, priority, stop } = route;
+  const enable = action(() => api.post(`/routes/${name}/enable`).then(refresh));
+  const rotate = () => openRotation(api, route);
   const remove = () =>
     dialog(
       `Delete the route ${name}?`,
@@ -41,13 +43,23 @@ function routePanel(api, route, edit) {
         h("h2", name),
         tag("neutral", `Priority ${priority}`),
         stop && tag("info", "Stops here"),
+        route.disabled_at && tag("bad", "Disabled"),
       ),
       h(
         ".row",
+        route.disabled_at &&
+          h("button.primary", { onclick: enable, "aria-label": `Enable ${name}` }, "Enable"),
+        to.webhook &&
+          h(
+            "button",
+            { onclick: rotate, "aria-label": `Rotate secret of ${name}` },
+            "Rotate secret",
+          ),
         h("button", { onclick: () => edit(route), "aria-label": `Edit ${name}` }, "Edit"),
         h("button.danger", { onclick: remove, "aria-label": `Delete ${name}` }, "Delete"),
       ),
     ),
+    disabledNotice(route, "Enable the route to send what is kept."),
     facts([
       when.label
         ? ["Takes", h(".row", [when.label].flat().map(labelName))]
@@ -56,6 +68,11 @@ function routePanel(api, route, edit) {
       when.text && ["With text", h("code", when.text)],
       when.metadata && ["With metadata", h("code", JSON.stringify(when.metadata))],
       [to.stream ? "To the stream" : "To the webhook", h("code", to.stream ?? to.webhook)],
+      route.paused_until && ["Receiver busy", `Paused until ${moment(route.paused_until)}`],
+      route.old_secret_expires_at && [
+        "Old secret",
+        `Also signs until ${moment(route.old_secret_expires_at)}`,
+      ],
     ]),
   );
 }
