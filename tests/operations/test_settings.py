@@ -34,3 +34,12 @@ def test_a_file_without_a_usable_value_is_named(secrets, content, cause):
     (secrets / "PAGEHOUND_API_KEY").write_bytes(content)
     with pytest.raises(Misconfigured, match=cause):
         load_settings()
+
+
+@pytest.mark.parametrize("link", ["tcp://10.0.0.1:8000", "tcp://[fd00::1]:80"])
+def test_the_address_of_a_kubernetes_service_is_not_taken_for_the_port(monkeypatch, link):
+    monkeypatch.setenv("PAGEHOUND_PORT", link)
+    assert (load_settings().port, load_settings(port=81).port) == (8000, 81)
+    monkeypatch.setenv("PAGEHOUND_PORT", "eighty")
+    with pytest.raises(Misconfigured, match="PAGEHOUND_PORT"):
+        load_settings()

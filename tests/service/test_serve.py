@@ -1,8 +1,14 @@
+import random
+import shutil
 import signal
 import subprocess
+import tempfile
+from pathlib import Path
 
 import psutil
+import pytest
 
+from pagehound.store.blobs import SMALL_FILE_BYTES
 from tests.service.pages import page, saved
 from tests.serving import PAGEHOUND, environment, free_port, serve, until
 
@@ -21,6 +27,20 @@ def test_a_second_serve_on_one_folder_or_port_refuses(service, tmp_path):
     assert service.is_ready()
 
 
+def carries_on_after_cleaning(service, temporary):
+    (scratch,) = temporary.iterdir()
+    names = {path.name for path in scratch.iterdir()}
+    assert "redis.sock" in names
+    shutil.rmtree(scratch.rename(temporary / "cleaned away"))
+    until(lambda: all((scratch / name).exists() for name in names) and service.is_ready())
+    # A large upload passes through temporary files.
+    large = saved(page("order")) + random.Random(0).randbytes(2 * SMALL_FILE_BYTES)
+    answer = service.client.post("/v1/collections/mail/documents", files={"file": large})
+    assert answer.status_code == 202
+    assert service.settle("mail")["documents"] == 2
+    assert len(service.client.get("/v1/collections/mail/search?q=kettle").json()["hits"]) == 2
+
+
 def all_gone(processes):
     def running(process):
         try:
@@ -31,7 +51,15 @@ def all_gone(processes):
     return not any(map(running, processes))
 
 
-def test_children_are_restarted_none_is_left_and_uploads_survive(tmp_path):
+@pytest.fixture
+def temporary(monkeypatch):
+    """The service's TMPDIR. The folders of pytest are too long for a socket."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        monkeypatch.setenv("TMPDIR", folder)
+        yield Path(folder)
+
+
+def test_children_are_restarted_none_is_left_and_uploads_survive(tmp_path, temporary):
     documents = "/v1/collections/mail/documents"
     with serve(tmp_path / "data", worker_processes=1, lease_seconds=2) as service:
         service.client.put("/v1/collections/mail")
@@ -44,10 +72,12 @@ def test_children_are_restarted_none_is_left_and_uploads_survive(tmp_path):
         children = psutil.Process(service.process.pid).children(recursive=True)
         service.process.kill()
         until(lambda: all_gone(children))
+        assert list(temporary.iterdir()) == []
 
     with serve(tmp_path / "data", worker_processes=1, lease_seconds=2) as service:
         assert service.settle("mail")["documents"] == 1
         assert len(service.client.get("/v1/collections/mail/search?q=kettle").json()["hits"]) == 1
+        carries_on_after_cleaning(service, temporary)
         children = psutil.Process(service.process.pid).children(recursive=True)
         for number in (signal.SIGINT, signal.SIGTERM) * 500:  # one may come while one is handled
             service.process.send_signal(number)
