@@ -3,7 +3,7 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: demo serve test check bench openapi
+.PHONY: demo serve test check check-wheel check-image bench openapi
 
 demo: $(VENV)/.with-nothing
 	$(BIN)/pagehound demo
@@ -19,6 +19,14 @@ check: $(VENV)/.with-lint
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Installs the wheel with the newest libraries, serves from it, and tries every format.
+check-wheel:
+	$(PYTHON) scripts/check_wheel.py
+
+# Builds the image, serves from it, and tries every format.
+check-image:
+	$(PYTHON) scripts/check_image.py
 
 # make bench DATA=folder ONLY="layout_speed recognition"
 bench: $(VENV)/.with-bench
