@@ -1,7 +1,9 @@
 """A stored document's bytes and pictures."""
 
+import re
+import unicodedata
 from itertools import chain
-from pathlib import PureWindowsPath
+from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -23,6 +25,8 @@ from pagehound.words.page_text import Box
 router = APIRouter(tags=["Documents"], route_class=OneTurnRoute)
 
 _ANY_BYTES = "application/octet-stream"
+_UNSAFE = re.compile(r"[^A-Za-z0-9 ._()+-]+")
+_LONGEST_STEM, _LONGEST_SUFFIX = 200, 20  # File systems allow 255 bytes in all.
 
 PageNumber = Annotated[int, Path(ge=1, description="Counts from 1.")]
 Width = Annotated[int | None, Query(ge=1, le=20_000, description="Pixels across.")]
@@ -54,7 +58,17 @@ def get_file(collection: Named, document: Stored, front: Front) -> Response:
 
 
 def _attachment(filename: str) -> dict[str, str]:
-    return {"content-disposition": f"attachment; filename*=UTF-8''{quote(filename, safe='')}"}
+    """Clients such as curl read only `filename`, which must be ASCII (RFC 6266, appendix D)."""
+    names = f"filename=\"{_ascii_name(filename)}\"; filename*=UTF-8''{quote(filename, safe='')}"
+    return {"content-disposition": f"attachment; {names}"}
+
+
+def _ascii_name(filename: str) -> str:
+    """A name that is safe to save under: not hidden, not like an option, and not too long."""
+    letters = (c for c in unicodedata.normalize("NFKD", filename) if not unicodedata.combining(c))
+    name = PurePosixPath(_UNSAFE.sub("_", "".join(letters)))
+    stem = name.stem.lstrip(". -_")[:_LONGEST_STEM] or "document"
+    return (stem + name.suffix[:_LONGEST_SUFFIX]).rstrip(". ")
 
 
 @router.get(DOCUMENT + "/pages/{n}/image", response_class=Response, responses=media("image/*"))

@@ -1,4 +1,7 @@
+from urllib.parse import unquote
+
 import pypdfium2
+import pytest
 
 from tests.service.pages import blank, page
 
@@ -76,3 +79,23 @@ def test_a_deleted_part_cannot_be_seen_through_its_stack(archive):
     assert len(archive.ask("/similar", page("invoice"))["hits"]) == 1
     archive.delete(stack["parts"][1])
     assert archive.get()["counts"]["documents"] == 0
+
+
+@pytest.mark.parametrize(
+    ("stem", "in_ascii"),
+    [
+        ("Gebühren März", "Gebuhren Marz"),
+        ("-.a;b%41$(x)", "a_b_41_(x)"),
+        ("請求書", "document"),
+        ("é" * 230, "e" * 200),
+    ],
+)
+def test_a_download_is_named_for_clients_that_know_only_ascii(archive, stem, in_ascii):
+    stack = archive.add(page("invoice"), page("claim"), split="page", filename=f"{stem}.tif")
+    whole, part = (
+        archive.get(f"/documents/{document['id']}/file").headers["content-disposition"]
+        for document in (stack, stack["parts"][1])
+    )
+    assert unquote(whole) == f"attachment; filename=\"{in_ascii}.tif\"; filename*=UTF-8''{stem}.tif"
+    assert part.split('"')[1].endswith(".pdf")
+    assert unquote(part).endswith(f"''{stem} pages 2-2.pdf")
