@@ -1,55 +1,55 @@
 """A file without the content of some of its pages. The others keep their numbers and frames."""
 
-import io
+import functools
 from collections.abc import Container
+from contextlib import suppress
 
-from PIL import Image
-
-from pagehound.imaging.excerpts import copy_pages
+from pagehound.errors import UnreadablePage
 from pagehound.imaging.files import open_pages
-from pagehound.imaging.page import PageFile
+from pagehound.imaging.page import Page, PageFile
 from pagehound.imaging.pdf import PdfFile
+from pagehound.imaging.pdf_copying import copy_pages
 from pagehound.imaging.pictures import as_image
-from pagehound.imaging.sources import Content, Source, content_of
+from pagehound.imaging.sources import Source, content_of
+from pagehound.imaging.stand_ins import notice
 from pagehound.imaging.tiff import TiffFile
-from pagehound.imaging.tiff_directories import directories, find_pages
-
-_TIFF_HEADER = slice(0, 16)
+from pagehound.imaging.tiff_copying import Picture, copy_tiff, tiff_of
 
 
-def redact(source: Source, kept: Container[int]) -> bytes:
-    """`kept` counts pages from 0. None of them loses quality."""
+def redact(source: Source, kept: Container[int], undrawable: Container[int] = ()) -> bytes:
+    """Pages count from 0. A notice takes the place of one that can be neither copied nor drawn.
+
+    `undrawable` are pages of an image file that are known to crash their decoder.
+    """
     with open_pages(source) as pages:
+        draw = functools.partial(_picture, pages, undrawable)
+        indices = _or_none(range(len(pages)), kept)
         if isinstance(pages, PdfFile):
-            return copy_pages(pages, [at if at in kept else None for at in range(len(pages))])
-        if not isinstance(pages, TiffFile):
-            return _as_tiff(pages, kept)
-    with content_of(source) as content:
-        return _with_zeros(content, kept)
+            return copy_pages(pages, source, indices)
+        if isinstance(pages, TiffFile):
+            with content_of(source) as content:
+                return copy_tiff(content, kept, draw)
+        # HEIF could not be written again without loss.
+        return tiff_of(None if index is None else draw(index) for index in indices)
 
 
-def _with_zeros(tiff: Content, kept: Container[int]) -> bytes:
-    """The chain of directories stays. Previews go, since they may show any page."""
-    wanted = {position for at, position in enumerate(find_pages(tiff)) if at in kept}
-    copy, needed = bytearray(tiff), [_TIFF_HEADER]
-    for directory in directories(tiff):
-        needed.append(directory.place)
-        if directory.place.start in wanted:
-            needed += directory.extents()
-        else:
-            for extent in directory.extents():
-                copy[extent] = bytes(len(copy[extent]))
-    for extent in needed:  # pages may share values
-        copy[extent] = tiff[extent]
-    return bytes(copy)
+def redact_span(source: Source, kept: Container[int], span: range) -> bytes:
+    """Some of the pages that `redact` would give for a PDF."""
+    with PdfFile(source) as pages:
+        return copy_pages(pages, source, _or_none(span, kept))
 
 
-def _as_tiff(pages: PageFile, kept: Container[int]) -> bytes:
-    """For HEIF, which could not be written again without loss."""
-    first, *others = (
-        as_image(pages.page(at).picture()) if at in kept else Image.new("1", (1, 1))
-        for at in range(len(pages))
-    )
-    saved = io.BytesIO()
-    first.save(saved, "TIFF", save_all=True, append_images=others, compression="tiff_adobe_deflate")
-    return saved.getvalue()
+def _or_none(span: range, kept: Container[int]) -> list[int | None]:
+    return [index if index in kept else None for index in span]
+
+
+def _picture(pages: PageFile, undrawable: Container[int], index: int) -> Picture:
+    if index not in undrawable:
+        with suppress(UnreadablePage):
+            return _picture_of(pages.page(index))
+    with open_pages(notice(index)) as stand_in:
+        return _picture_of(stand_in.page(0))
+
+
+def _picture_of(page: Page) -> Picture:
+    return as_image(page.picture()), page.dpi

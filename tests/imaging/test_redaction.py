@@ -1,5 +1,6 @@
 import io
 import struct
+import zlib
 
 import numpy as np
 import pikepdf
@@ -11,6 +12,7 @@ from PIL import Image, ImageSequence
 from pagehound.imaging.excerpts import pdf_of_pages
 from pagehound.imaging.files import open_pages
 from pagehound.imaging.redaction import redact
+from pagehound.imaging.stand_ins import notice
 from tests.imaging.samples import multipage, pdf, picture_of, sheet, stream
 from tests.imaging.test_pdf import FILLED_FORM, TEXT
 from tests.imaging.test_tiff import numbered_tiff
@@ -129,16 +131,75 @@ def with_last_entry(tag, kind, count, value):
     return data[:-16] + struct.pack(">HHII", tag, kind, count, value or len(data)) + data[-4:]
 
 
-def test_the_thumbnail_of_a_tiff_page_goes_with_it():
+@pytest.mark.parametrize("kept", range(2))
+def test_a_thumbnail_goes_since_it_may_show_any_page(kept):
     data = with_last_entry(330, 13, 1, None)
     entries = [(273, 4, 1, len(data) + 30), (279, 4, 1, 9)]
     data += b"\0\2" + b"".join(struct.pack(">HHII", *entry) for entry in entries)
     data += bytes(4) + b"thumbnail"
-    assert b"thumbnail" in redact(data, {1})
-    assert b"thumbnail" not in redact(redact(data, {0}), {0})
+    assert b"thumbnail" not in redact(data, {kept})
 
 
 @pytest.mark.parametrize("tag", [324, 330, 34665])
 def test_a_tiff_page_with_a_dangling_pointer_can_go(tag):
     data = with_last_entry(tag, 4, 2, 10**6)[:-4] + struct.pack(">I", 10)
     assert np.array_equal(picture_of(redact(data, {0})), picture_of(data))
+
+
+SECRET = b"SECRETwombat"
+PLAIN = b"plain sample"
+
+
+def tiff(body, *pages):
+    """Pages 12 pixels wide, of one row unless their tags say otherwise. `body` starts at byte 8."""
+    data = b"II*\0" + struct.pack("<I", 8 + len(body)) + body
+    for number, own in enumerate(pages, 1):
+        tags = {256: 12, 257: 1, 258: 8, 262: 1, 273: 8, 279: 12} | own
+        data += struct.pack("<H", len(tags))
+        for tag, value in sorted(tags.items()):
+            data += struct.pack("<HHII", tag, *value if type(value) is tuple else (4, 1, value))
+        data += struct.pack("<I", len(data) + 4 if number < len(pages) else 0)
+    return data
+
+
+PACKED = zlib.compress(PLAIN)
+LEAKY_TIFFS = {
+    "stale bytes": tiff(PLAIN + SECRET + SECRET, {}, {273: 20}),
+    "one name for both": tiff(PLAIN + SECRET, {285: (2, 12, 20)}, {285: (2, 12, 20)}),
+    "the whole text on page 1": tiff(PLAIN + SECRET, {37679: (7, 12, 20)}, {}),
+    "a shared strip": tiff(PLAIN + SECRET, {279: 24}, {257: 2, 279: 24}),
+    "a strip that runs on": tiff(
+        PACKED + SECRET, {259: 8, 279: len(PACKED) + 12}, {273: 8 + len(PACKED)}
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", LEAKY_TIFFS)
+def test_a_tiff_page_keeps_only_what_it_shows(kind):
+    redacted = redact(LEAKY_TIFFS[kind], {0})
+    assert SECRET not in redacted
+    assert picture_of(redacted).tobytes() == PLAIN
+    assert redact(redacted, {0}) == redacted
+
+
+def test_short_values_of_a_tiff_page_go_too():
+    data = tiff(PLAIN + SECRET, {}, {273: 20, 285: (2, 4, int.from_bytes(b"Wom\0", "little"))})
+    assert b"Wom" in data
+    assert b"Wom" not in redact(data, {0})
+
+
+@pytest.mark.parametrize(
+    "options", [{"big_tiff": True}, {"dpi": (204, 98)}, {"tiffinfo": {274: 6}}]
+)
+@pytest.mark.parametrize("mode", ["1", "P", "I;16B", "CMYK", "RGBA"])
+def test_a_tiff_page_of_any_kind_looks_as_it_did(mode, options):
+    data = multipage([sheet(seed, (90, 160)).convert(mode) for seed in range(2)], **options)
+    assert np.array_equal(picture_of(redact(data, {1}), 1), picture_of(data, 1))
+
+
+def test_a_tiff_page_that_cannot_be_drawn_gives_way_to_a_notice():
+    data = tiff(PLAIN + SECRET, {259: 8, 279: 24}, {273: 20})
+    redacted = redact(data, {0})
+    assert SECRET not in redacted
+    assert np.array_equal(picture_of(redacted), picture_of(notice(0)))
+    assert np.array_equal(picture_of(pdf_of_pages(data, 0, 1)), picture_of(notice(0)))

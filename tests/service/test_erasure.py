@@ -2,11 +2,13 @@ import io
 from contextlib import suppress
 
 import numpy as np
+import pytest
 
 from pagehound.imaging.files import open_pages
 from pagehound.layout.describe import describe_page
 from pagehound.store.collection import key_prefix
 from pagehound.store.connection import connect
+from tests.imaging.stacks import COPIED, DRAWN, SECRET, contents
 from tests.service.pages import page, saved
 from tests.serving import until
 
@@ -83,6 +85,27 @@ def test_a_deleted_part_goes_from_the_original_that_other_parts_need(archive):
     assert archive.get(f"/documents/{kept['id']}/pages/1/image").content == picture
     archive.delete(kept)
     until(lambda: not traces(archive.service, *needles))
+
+
+@pytest.mark.parametrize("draw", [COPIED["unused_glyph"], DRAWN["content_of_a_double_page"]])
+def test_what_only_a_deleted_part_shows_leaves_the_original_and_every_download(archive, draw):
+    stack = archive.send(draw(), split="page")["documents"][0]
+    first, gone, last = stack["parts"]
+    folder = next(archive.service.folder.rglob(f"{stack['id'].partition('-')[0]}/originals"))
+
+    def originals():
+        with suppress(FileNotFoundError):
+            return [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
+
+    def downloads():
+        return [archive.get(f"/documents/{part['id']}/file").content for part in (first, last)]
+
+    (sent,) = originals()
+    assert SECRET in contents(sent)
+    assert not any(SECRET in contents(file) for file in downloads())
+    archive.delete(gone)
+    until(lambda: len(now := originals() or []) == 1 and now != [sent])
+    assert not any(SECRET in contents(file) for file in originals() + downloads())
 
 
 def test_a_deleted_collection_leaves_nothing(archive):

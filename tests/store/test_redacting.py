@@ -2,10 +2,13 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from pagehound.errors import Unavailable
-from pagehound.imaging.redaction import redact
+from pagehound.errors import DecoderFailed, Unavailable
+from pagehound.imaging.pdf_copying import draw_page
+from pagehound.imaging.redaction import redact, redact_span
+from pagehound.imaging.stand_ins import notice
 from pagehound.service.collections import delete_collection, put_collection
 from pagehound.service.erasure import delete_document
 from pagehound.service.redacting import redact_original
@@ -13,7 +16,8 @@ from pagehound.store import blobs
 from pagehound.store.documents import Documents, original_name
 from pagehound.store.journal import Postponed, leased
 from pagehound.store.records import DocumentRecord
-from tests.imaging.samples import multipage, sheet
+from tests.imaging.samples import multipage, picture_of, sheet
+from tests.imaging.stacks import COPIED, contents
 from tests.operations.states import files
 
 SHEETS = [sheet(seed, (200, 300)) for seed in range(3)]
@@ -88,3 +92,37 @@ def test_a_write_that_breaks_off_is_done_again(mail, tmp_path, monkeypatch):
     assert [0, 1, 2] in stored_pages(tmp_path)
     run(mail)
     assert stored_pages(tmp_path) == [[1, 2]]
+
+
+def run_with_crashes(mail, crashes):
+    """On a PDF, in a sandbox that dies of the calls that `crashes` picks. Returns the new file."""
+    name = original_name(mail.id, STACK)
+    mail.store.blobs.put({name: COPIED["layer_of_another_page"]()})
+
+    def call(function, *arguments):
+        if crashes(function, arguments[-1]):
+            raise DecoderFailed("The file crashes its decoder.")
+        return function(*arguments)
+
+    redact_original(mail.store, SimpleNamespace(call=call), mail.id, STACK)
+    return mail.store.blobs.read(name)
+
+
+@pytest.mark.parametrize("can_be_drawn", [True, False])
+def test_a_page_that_kills_its_decoder_holds_up_no_erasure(mail, can_be_drawn):
+    def crashes(function, pages):
+        if function is draw_page:
+            return pages == 2 and not can_be_drawn
+        return function in (redact, redact_span) and 2 in pages
+
+    before, after = COPIED["layer_of_another_page"](), run_with_crashes(mail, crashes)
+    assert b"first" not in contents(after)
+    assert np.array_equal(picture_of(after, 1), picture_of(before, 1))
+    expected = picture_of(before, 2) if can_be_drawn else picture_of(notice(2))
+    assert np.array_equal(picture_of(after, 2), expected)
+
+
+def test_no_page_is_given_up_when_nothing_can_be_drawn(mail):
+    with pytest.raises(DecoderFailed):
+        run_with_crashes(mail, lambda function, _: function in (redact, redact_span, draw_page))
+    assert b"first" in contents(mail.store.blobs.read(original_name(mail.id, STACK)))
