@@ -1,13 +1,15 @@
 """Originals and descriptor packs, in a folder or in S3."""
 
+import mmap
 import os
 import shutil
-import tempfile
-import threading
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import IO, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -17,13 +19,33 @@ from obstore.store import S3Store
 
 from pagehound.errors import Misconfigured, NotFound, Unavailable
 from pagehound.imaging.sources import Source
+from pagehound.store.download_cache import Download, DownloadCache
+
+if TYPE_CHECKING:
+    from obstore import GetOptions
+    from obstore.store import RetryConfig
 
 SMALL_FILE_BYTES = 4 * 2**20
 """Up to this size a file is passed on as bytes, and beyond it as a path."""
 _PIECE_BYTES = 2**20
 _DRAFT = ".new"
-_DOWNLOAD_KEPT_SECONDS = 30
 _S3_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+_S3_CLIENT_OPTIONS = (
+    "allow_http",
+    "allow_invalid_certificates",
+    "connect_timeout",
+    "http1_only",
+    "http2_only",
+    "pool_idle_timeout",
+    "pool_max_idle_per_host",
+    "proxy_ca_certificate",
+    "proxy_excludes",
+    "proxy_url",
+    "user_agent",
+)
+_UNLIMITED = timedelta(days=365)
+_UPLOAD_SIZES = [2**power for power in range(19, 31)]
+"""From 512 KiB to 1 GiB. Each has a client with a time limit in proportion to it."""
 
 
 class Blobs(Protocol):
@@ -47,7 +69,9 @@ class Blobs(Protocol):
     def delete_folder(self, folder: str) -> None: ...
 
 
-def open_blobs(url: str, *, machine_role: bool = False) -> Blobs:
+def open_blobs(
+    url: str, *, machine_role: bool = False, stall_seconds: float = 60, erase_seconds: float = 60
+) -> Blobs:
     parts = urlsplit(url)
     if parts.scheme == "s3":
         # Without keys, obstore would ask the cloud's metadata address for some.
@@ -56,7 +80,7 @@ def open_blobs(url: str, *, machine_role: bool = False) -> Blobs:
                 f"For S3, set {' and '.join(_S3_KEYS)}. To ask the cloud for this machine's "
                 "or pod's own credentials instead, set PAGEHOUND_S3_MACHINE_ROLE=true."
             )
-        return S3Blobs(url)
+        return S3Blobs(url, stall_seconds=stall_seconds, erase_seconds=erase_seconds)
     if parts.scheme == "file":
         return FolderBlobs(Path(url2pathname(parts.path)))
     if parts.scheme:
@@ -153,57 +177,108 @@ class FolderBlobs:
                 shutil.rmtree(self._root / folder)
 
 
-class S3Blobs:
-    """Credentials, region and endpoint come from the usual `AWS_*` variables."""
+def _s3_client(url: str, retry_timeout: timedelta, **limits: timedelta) -> S3Store:
+    # Once it is given any client option, obstore reads none of them from the environment.
+    variables = {key: os.environ.get(f"AWS_{key.upper()}") for key in _S3_CLIENT_OPTIONS}
+    options: Any = {key: value for key, value in variables.items() if value} | limits
+    retries: RetryConfig = {"retry_timeout": retry_timeout}
+    return S3Store.from_url(url, client_options=options, retry_config=retries)
 
-    def __init__(self, url: str) -> None:
+
+def _mapped(path: Path) -> bytes | memoryview:
+    """A file's content, which for a large one is not read into this process's own memory."""
+    if path.stat().st_size <= SMALL_FILE_BYTES:
+        return path.read_bytes()
+    with path.open("rb") as file:
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+class S3Blobs:
+    """Credentials, region and endpoint come from the usual `AWS_*` variables.
+
+    A request that stalls for half of `stall_seconds` gets a second try, and then fails.
+    """
+
+    def __init__(self, url: str, *, stall_seconds: float, erase_seconds: float) -> None:
+        patience = timedelta(seconds=stall_seconds / 2)
+        client = partial(_s3_client, url, 2 * patience)
         with _own_errors():
-            self._store = S3Store.from_url(url)
-        self._downloads: dict[str, IO[bytes]] = {}
+            # obstore's `timeout` covers the whole body, however well it is flowing.
+            self._store = client(timeout=_UNLIMITED, read_timeout=patience)
+            # `read_timeout` also runs while a body is being sent, so uploads cannot use it. They
+            # get a time limit by their size instead. On Linux the client also closes a connection
+            # that has taken no data for 30 seconds.
+            self._uploaders = [
+                client(timeout=patience * size / _UPLOAD_SIZES[0]) for size in _UPLOAD_SIZES
+            ]
+        # A blob is erased within a third of `erase_seconds`, and its copies within another third.
+        self._cache = DownloadCache(
+            self._download,
+            self._version,
+            small_bytes=SMALL_FILE_BYTES,
+            keep_seconds=erase_seconds / 3,
+        )
 
     def put(self, blobs: Mapping[str, Source]) -> None:
+        """Each goes in one request, of which S3 keeps nothing unless it is completed.
+
+        The parts of a multipart upload outlive a killed process, and obstore cannot list them.
+        """
         with _own_errors():
             for name, source in blobs.items():
-                obstore.put(self._store, name, source)
+                content = _mapped(source) if isinstance(source, Path) else source
+                uploader = self._uploaders[bisect_left(_UPLOAD_SIZES[:-1], len(content))]
+                obstore.put(uploader, name, content, use_multipart=False)
+                self._cache.discard(name)
 
     def replace(self, name: str, content: bytes) -> None:
         self.put({name: content})
 
     def read(self, name: str, span: range | None = None) -> bytes:
+        if not span:
+            return b"".join(self._download(name).pieces)
         with _own_errors():
-            if span:
-                return bytes(obstore.get_range(self._store, name, start=span.start, end=span.stop))
-            return bytes(obstore.get(self._store, name).bytes())
+            return bytes(obstore.get_range(self._store, name, start=span.start, end=span.stop))
 
     def stream(self, name: str) -> tuple[int, Iterator[bytes]]:
-        with _own_errors():
-            reply = obstore.get(self._store, name)
-
-        def pieces() -> Iterator[bytes]:
-            with _own_errors():
-                yield from map(bytes, reply.stream(_PIECE_BYTES))
-
-        return reply.meta["size"], pieces()
+        size, _, pieces = self._download(name)
+        return size, pieces
 
     @contextmanager
     def source(self, name: str) -> Iterator[Source]:
-        """A long file is asked for page by page, so its download is kept for a while."""
-        download = self._downloads.get(name) or self._download(name)
-        yield download if isinstance(download, bytes) else Path(download.name)
+        with ExitStack() as stack:
+            with _own_errors():
+                source = stack.enter_context(self._cache.source(name))
+            yield source
 
-    def _download(self, name: str) -> bytes | IO[bytes]:
-        size, pieces = self.stream(name)
+    def _version(self, name: str) -> str | None:
         with _own_errors():
-            if size <= SMALL_FILE_BYTES:
-                return b"".join(pieces)
-            file = tempfile.NamedTemporaryFile()  # noqa: SIM115  (goes with its last reference)
-            file.writelines(pieces)
-            file.flush()
-        self._downloads[name] = file
-        timer = threading.Timer(_DOWNLOAD_KEPT_SECONDS, self._downloads.pop, (name, None))
-        timer.daemon = True
-        timer.start()
-        return file
+            return obstore.head(self._store, name)["e_tag"]
+
+    def _download(self, name: str) -> Download:
+        with _own_errors():
+            first = obstore.get(self._store, name)
+        size, version = first.meta["size"], first.meta["e_tag"]
+
+        def pieces() -> Iterator[bytes]:
+            """obstore resumes a broken download only within `retry_timeout` of its start. This
+            resumes it for as long as each connection brings something new."""
+            reply, received = first, 0
+            with _own_errors():
+                while received < size:
+                    if start := received:
+                        rest: GetOptions = {"range": (start, size), "if_match": version}
+                        reply = obstore.get(self._store, name, options=rest)
+                    try:
+                        for piece in reply.stream(_PIECE_BYTES):
+                            received += len(piece)
+                            yield bytes(piece)
+                        return
+                    except BaseError:
+                        if received == start or version is None:
+                            raise
+
+        return Download(size, version, pieces())
 
     def names(self, folder: str) -> Iterator[str]:
         with _own_errors():
@@ -211,8 +286,11 @@ class S3Blobs:
                 yield from (blob["path"] for blob in page)
 
     def delete(self, names: Iterable[str]) -> None:
+        names = list(names)
         with _own_errors():
-            obstore.delete(self._store, list(names))
+            obstore.delete(self._store, names)
+        for name in names:
+            self._cache.discard(name)
 
     def delete_folder(self, folder: str) -> None:
         with _own_errors():
