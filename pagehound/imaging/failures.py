@@ -19,7 +19,10 @@ BAD_PAGE = "The page's data is damaged, or in a form that cannot be decoded. Sca
 
 _DECODERS = {"PIL", "pillow_heif", "imagecodecs", "pypdfium2", "pikepdf"}
 # Decoders report bad data as one of these built-in types, or as a type of their own.
-_COMPLAINTS = {OSError, SyntaxError, ValueError, EOFError, IndexError, RuntimeError, struct.error}
+_COMPLAINTS = {
+    *(OSError, SyntaxError, ValueError, EOFError, IndexError, RuntimeError),
+    *(UnicodeDecodeError, struct.error),
+}
 _NO_MEMORY = re.compile(
     r"out of memory|(insufficient|not enough) memory|memory allocation|bad_alloc|no space for", re.I
 )

@@ -19,6 +19,8 @@ class EmbeddedWord(NamedTuple):
     """`x0, y0, x1, y1` around its ink, in pixels of the page."""
     glyphs: frozenset[Glyph]
     """Those that print it. None do if it is invisible, or if something lies on top of it."""
+    lacks_font: bool = False
+    """Boxes show in place of some of its characters, so the page's picture cannot confirm it."""
 
 
 class Page(ABC):
@@ -50,6 +52,10 @@ class Page(ABC):
     def embedded_lines(self) -> list[list[EmbeddedWord]]:
         """The text that the file itself holds, which need not match what the page shows."""
         return []
+
+    def lacks_fonts(self) -> bool:
+        """Whether boxes show in place of characters, for lack of their font."""
+        return False
 
 
 class PageFile(ABC):

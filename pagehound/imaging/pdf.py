@@ -1,27 +1,28 @@
 """PDF files, through PDFium, which must not be called from two threads."""
 
-import io
+import functools
 import logging
 import re
 import weakref
-from contextlib import suppress
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
-from pagehound.errors import DamagedFile, EncryptedFile, UnreadablePage, UnsupportedFile
+from pagehound.errors import DamagedFile, EncryptedFile, UnreadablePage
 from pagehound.imaging import signatures
 from pagehound.imaging.failures import BAD_PAGE, cut_off, failing_as
 from pagehound.imaging.limits import check_pages
 from pagehound.imaging.page import Page, PageFile
-from pagehound.imaging.pdf_objects import annotated_areas
 from pagehound.imaging.pdf_page import PdfPage
+from pagehound.imaging.pdf_placeholders import refuse_placeholder
 from pagehound.imaging.pdf_scans import image_options
+from pagehound.imaging.pdf_structure import user_units
 from pagehound.imaging.sources import Content, Source, content_of, survey
 
 # It warns of every form that has an XFA twin, though such forms are drawn in full.
 logging.getLogger("pypdfium2").setLevel(logging.ERROR)
 
+_DAMAGE = "The PDF is damaged, or has no pages. Copy, download or scan it again."
 _JUNK_THAT_PDFIUM_SKIPS = 1024
 # PDFium keeps every object that it has read, scans included, until the document is closed.
 _PAGES_AN_OPENING = 32
@@ -37,12 +38,13 @@ class PdfFile(PageFile):
             if header and header.start() > _JUNK_THAT_PDFIUM_SKIPS:
                 source = content[header.start() :]
         self._source = source
-        self._image_options: frozenset[bytes] | None = None
+        self._survey = functools.cache(functools.partial(survey, source))
         self._documents: weakref.WeakSet[pdfium.PdfDocument] = weakref.WeakSet()
         self._open()
         self._count = len(self.document)
         check_pages(self._count)
-        _refuse_placeholder(self.document, source)
+        with failing_as(DamagedFile, _DAMAGE):
+            refuse_placeholder(self.document, source)
 
     def __len__(self) -> int:
         return self._count
@@ -60,9 +62,7 @@ class PdfFile(PageFile):
                 raise EncryptedFile(
                     "The PDF is protected by a password or certificate. Save a copy without it."
                 ) from cause
-            raise DamagedFile(
-                "The PDF is damaged, or has no pages. Copy, download or scan it again."
-            ) from cause
+            raise DamagedFile(_DAMAGE) from cause
         self._documents.add(self.document)
         self._pages_loaded = 0
         self.document.init_forms()
@@ -72,45 +72,10 @@ class PdfFile(PageFile):
             self._open()
         self._pages_loaded += 1
         with failing_as(UnreadablePage, BAD_PAGE):
-            return PdfPage(self.document[index], self._options)
-
-    def _options(self) -> frozenset[bytes]:
-        if self._image_options is None:
-            self._image_options = survey(self._source, image_options)
-        return self._image_options
-
-
-def _refuse_placeholder(document: pdfium.PdfDocument, source: Source) -> None:
-    """Some files hold only a page that asks for a better viewer, and their content elsewhere."""
-    form = document.get_formtype()
-    single = len(document) == 1
-    if form == pdfium_c.FORMTYPE_XFA_FULL or (
-        single and form == pdfium_c.FORMTYPE_XFA_FOREGROUND and _asks_for_a_viewer(document[0])
-    ):
-        raise UnsupportedFile(
-            "The PDF is a dynamic XFA form, which holds no pages of its own. "
-            "Open it in Adobe Reader, and print it as a PDF."
-        )
-    if single and document.count_attachments() and _is_portfolio(source):
-        raise UnsupportedFile(
-            "The PDF is a portfolio: a cover page with other files attached. "
-            "Extract those files in a PDF viewer, and send them."
-        )
-
-
-def _is_portfolio(source: Source) -> bool:
-    import pikepdf  # PDFium does not tell the catalogue's keys.
-
-    with (
-        suppress(pikepdf.PdfError),
-        pikepdf.open(io.BytesIO(source) if isinstance(source, bytes) else source) as document,
-    ):
-        return "/Collection" in document.Root
-    return False
-
-
-def _asks_for_a_viewer(page: pdfium.PdfPage) -> bool:
-    return not annotated_areas(page) and "Adobe Reader" in page.get_textpage().get_text_range()
+            page, look = self.document[index], self._survey
+            return PdfPage(
+                page, lambda: look(image_options), lambda: look(user_units).get(index, 1)
+            )
 
 
 def _is_whole(content: Content) -> bool:

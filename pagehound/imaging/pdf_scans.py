@@ -6,19 +6,22 @@ import math
 import re
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 from PIL import Image
 
 from pagehound.errors import UnreadablePage
+from pagehound.imaging import allocations
 from pagehound.imaging.colours import on_white
-from pagehound.imaging.failures import BAD_PAGE
+from pagehound.imaging.failures import BAD_PAGE, failing_as
 from pagehound.imaging.images import decode_jpeg
-from pagehound.imaging.pdf_objects import annotated_areas, drawn_objects
+from pagehound.imaging.pdf_fonts import is_borrowed
+from pagehound.imaging.pdf_objects import Drawn, annotated_areas, drawn_objects
 from pagehound.imaging.raster import Decoder, Orientation, Raster, kept_if_small
-from pagehound.imaging.scaling import Size
-from pagehound.imaging.sources import Content
+from pagehound.imaging.scaling import Pixels, Size
+from pagehound.imaging.sources import Source, content_of
 
 _SLACK = 0.002  # of a side: page sizes are often rounded to whole points
 _OPTION = re.compile(rb"/(?:(Mask|SMask)\s*[\d\[]|(SMaskInData|ColorTransform)|(Decode)\s*[\d\[])")
@@ -30,12 +33,13 @@ _PLAIN_COLOURS = {
 }
 
 
-def image_options(content: Content) -> frozenset[bytes]:
+def image_options(source: Source) -> frozenset[bytes]:
     """The keys, anywhere in the file, that make an image look unlike its data.
 
     PDFium does not tell an image's keys, but they always stand in the file in the clear.
     """
-    return frozenset(match[match.lastindex or 0] for match in _OPTION.finditer(content))
+    with content_of(source) as content:
+        return frozenset(match[match.lastindex or 0] for match in _OPTION.finditer(content))
 
 
 @dataclass(frozen=True)
@@ -72,8 +76,11 @@ class PlacedImage:
         """Returns its colour space, or None for JPEG 2000, which PDFium would decode to tell."""
         if "JPXDecode" in self.image.get_filters():
             return None
+        allocations.forget_refusals()
         metadata = self.image.get_metadata()
         if not metadata.bits_per_pixel:
+            if allocations.was_refused():
+                raise MemoryError
             raise UnreadablePage(BAD_PAGE)
         return int(metadata.colorspace)
 
@@ -91,7 +98,10 @@ class Contents:
 
     def __init__(self, page: pdfium.PdfPage, to_shares: pdfium.PdfMatrix) -> None:
         self.images: list[PlacedImage] = []
-        plain = not annotated_areas(page)
+        self.borrowing: list[Drawn] = []
+        """The text objects whose fonts are not embedded."""
+        self.is_annotated = bool(annotated_areas(page))
+        plain = not self.is_annotated
         for drawn in drawn_objects(page):
             if drawn.kind == pdfium_c.FPDF_PAGEOBJ_IMAGE:
                 # Without its page, a wrapper would take the object for its own, and free it.
@@ -101,6 +111,8 @@ class Contents:
                 plain = plain and not drawn.placing and _is_drawn_whole(drawn.handle)
             else:
                 plain = plain and drawn.is_invisible_text
+                if drawn.kind == pdfium_c.FPDF_PAGEOBJ_TEXT and is_borrowed(drawn.handle):
+                    self.borrowing.append(drawn)
         self.backdrops = [image for image in self.images if image.coverage > 0.4]
         alone = plain and len(self.images) == 1 and self.images[0].fills_page
         self.scan = self.images[0] if alone else None
@@ -119,12 +131,27 @@ def scan_decoder(scan: PlacedImage, options: frozenset[bytes]) -> Decoder | None
     bitmap = kept_if_small(scan.size, scan.image.get_bitmap)
 
     def decode(reduction: int, colour: bool) -> Raster:
-        decoded = bitmap()
+        with failing_as(UnreadablePage, BAD_PAGE):
+            decoded = bitmap()
         if decoded.format == pdfium_c.FPDFBitmap_Gray:
             return Raster(np.asarray(decoded.to_numpy()))
+        if decoded.format == pdfium_c.FPDFBitmap_BGR:
+            return Raster(_FromBgr(decoded.to_numpy(), colour))
         return Raster(on_white(decoded.to_pil(), colour=colour))
 
     return decode
+
+
+class _FromBgr:
+    """RGB or grey, a band at a time, since a copy of a large scan would double its memory."""
+
+    def __init__(self, pixels: Pixels, colour: bool) -> None:
+        self._pixels = pixels
+        self._conversion = cv2.COLOR_BGR2RGB if colour else cv2.COLOR_BGR2GRAY
+        self.shape: tuple[int, ...] = pixels.shape if colour else pixels.shape[:2]
+
+    def __getitem__(self, rows: slice) -> Pixels:
+        return np.asarray(cv2.cvtColor(self._pixels[rows], self._conversion), np.uint8)
 
 
 def _is_plain_jpeg(data: bytes, size: Size) -> bool:

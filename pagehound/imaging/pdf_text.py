@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Mapping
 from contextlib import closing
-from ctypes import addressof, c_double, c_float, c_int, c_uint
+from ctypes import addressof, c_double
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,14 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as pdfium_c
 
 from pagehound.imaging.page import EmbeddedWord
-from pagehound.imaging.pdf_objects import Bounds, Drawn, annotated_areas, drawn_objects
+from pagehound.imaging.pdf_objects import (
+    Bounds,
+    annotated_areas,
+    drawn_objects,
+    is_filled,
+    is_opaque,
+    object_bounds,
+)
 from pagehound.imaging.scaling import Size
 
 # PDFium puts this in place of a hyphen that ends a line, and leaves the line break out.
@@ -24,16 +32,19 @@ _GRID = 97.31
 
 
 def read_lines(
-    page: pdfium.PdfPage, to_pixels: pdfium.PdfMatrix, size: Size
+    page: pdfium.PdfPage, to_pixels: pdfium.PdfMatrix, size: Size, stand_ins: Mapping[int, Bounds]
 ) -> list[list[EmbeddedWord]]:
-    """Words outside the crop box are left out. A character without a meaning becomes U+FFFD."""
+    """Words outside the crop box are left out. A character without a meaning becomes U+FFFD.
+
+    `stand_ins` has the boxes that are shown for characters without a font, by their positions.
+    """
     with closing(page.get_textpage()) as text_page:
         handle, indices = text_page.raw, range(text_page.count_chars())
         if not indices:
             return []
         text = "".join(chr(min(pdfium_c.FPDFText_GetUnicode(handle, i), 0x10FFFF)) for i in indices)
-        bounds = [_character_bounds(handle, index) for index in indices]
-        layers = _Layers(page)
+        bounds = [stand_ins.get(index) or _character_bounds(handle, index) for index in indices]
+        layers = Layers(page)
 
         def word_at(start: int, stop: int) -> EmbeddedWord:
             lefts, bottoms, rights, tops = zip(*bounds[start:stop], strict=True)
@@ -50,7 +61,10 @@ def read_lines(
             )
             printed = layers.prints(pdfium_c.FPDFText_GetTextObject(handle, start), whole)
             spelling = _spelling(text[start:stop])
-            return EmbeddedWord(spelling, (*low, *high), glyphs if printed else frozenset())
+            lacks_font = not stand_ins.keys().isdisjoint(range(start, stop))
+            return EmbeddedWord(
+                spelling, (*low, *high), glyphs if printed else frozenset(), lacks_font
+            )
 
         lines = []
         for line in _LINE.finditer(text):
@@ -59,7 +73,7 @@ def read_lines(
     return [words for words in lines if words]
 
 
-class _Layers:
+class Layers:
     """The order in which a page's visible text, and whatever could hide it, is drawn."""
 
     def __init__(self, page: pdfium.PdfPage) -> None:
@@ -67,10 +81,10 @@ class _Layers:
         covers: list[Bounds] = []
         for drawn in drawn_objects(page):
             if drawn.kind == pdfium_c.FPDF_PAGEOBJ_TEXT:
-                if not drawn.is_invisible_text and _is_opaque(drawn):
+                if not drawn.is_invisible_text and is_opaque(drawn):
                     self._texts[addressof(drawn.handle.contents)] = len(covers)
-            elif drawn.kind != pdfium_c.FPDF_PAGEOBJ_PATH or _is_filled(drawn):
-                covers.append(_object_bounds(drawn))
+            elif drawn.kind != pdfium_c.FPDF_PAGEOBJ_PATH or is_filled(drawn):
+                covers.append(object_bounds(drawn))
         corners = np.reshape(covers + annotated_areas(page), (-1, 2, 2))
         self._lows, self._highs = corners.min(axis=1), corners.max(axis=1)
 
@@ -81,26 +95,6 @@ class _Layers:
         centre = (word[0] + word[2]) / 2, (word[1] + word[3]) / 2
         inside = (self._lows[later:] < centre) & (self._highs[later:] > centre)
         return not inside.all(axis=1).any()
-
-
-def _is_opaque(text: Drawn) -> bool:
-    *colour, alpha = (c_uint() for _ in range(4))
-    pdfium_c.FPDFPageObj_GetFillColor(text.handle, *colour, alpha)
-    return alpha.value > 127
-
-
-def _is_filled(path: Drawn) -> bool:
-    fill = c_int()
-    pdfium_c.FPDFPath_GetDrawMode(path.handle, fill, c_int())
-    return bool(fill.value)
-
-
-def _object_bounds(drawn: Drawn) -> Bounds:
-    edges = [c_float() for _ in range(4)]
-    pdfium_c.FPDFPageObj_GetBounds(drawn.handle, *edges)
-    left, bottom, right, top = (edge.value for edge in edges)
-    bounds = left, bottom, right, top
-    return drawn.placing.on_rect(*bounds) if drawn.placing else bounds
 
 
 def _character_bounds(text_page: object, index: int) -> Bounds:

@@ -25,7 +25,7 @@ def content_of(source: Source) -> Iterator[Content]:
             yield map
 
 
-def survey(source: Source, look: Callable[[Content], T]) -> T:
+def survey(source: Source, look: Callable[[Source], T]) -> T:
     """Look through a whole file, and remember the answer while a file on disk stays the same.
 
     A long file is opened anew for each few pages, and a pass each time would be quadratic.
@@ -39,6 +39,5 @@ def survey(source: Source, look: Callable[[Content], T]) -> T:
 
 
 @functools.lru_cache(maxsize=16)
-def _remembered(path: Path, version: tuple[int, ...], look: Callable[[Content], T]) -> T:
-    with content_of(path) as content:
-        return look(content)
+def _remembered(path: Path, version: tuple[int, ...], look: Callable[[Source], T]) -> T:
+    return look(path)

@@ -35,7 +35,7 @@ _PER_CENTIMETRE = 3
 class TiffFile(PageFile):
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._directories = survey(source, find_pages)
+        self._directories = survey(source, _find_pages)
 
     def __len__(self) -> int:
         return len(self._directories)
@@ -100,3 +100,8 @@ class TiffFile(PageFile):
             image = Image.open(io.BytesIO(data), formats=["TIFF"])
             image.load()
         return image
+
+
+def _find_pages(source: Source) -> list[int]:
+    with content_of(source) as content:
+        return find_pages(content)

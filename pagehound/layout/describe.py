@@ -28,6 +28,7 @@ def describe_page(page: Page) -> PageLayout:
     grey = _workable(page.grey(PIXELS))
     shading = shade(grey)
     blank = is_blank(shading) if page.width * page.height >= _SMALLEST_SHEET else is_even(grey)
+    blank = blank and not page.lacks_fonts()  # Boxes in a margin look like punched holes.
     darkness = straighten(shading)
     descriptor = run_length_descriptor(darkness > shading.threshold)
     rotation = 0 if blank else estimate_rotation(darkness, shading.threshold)

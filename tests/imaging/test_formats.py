@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from pagehound.imaging import scaling, streaming
 from pagehound.imaging.files import open_pages
@@ -40,6 +40,12 @@ def with_transparent_palette():
     image.putpalette([0, 0, 0, 0, 0, 40])
     image.info["transparency"] = 1
     return image
+
+
+def long_xmp():
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_itxt("XML:com.adobe.xmp", "<history/>" * 200_000, zip=True)
+    return chunks
 
 
 def heif(*images, **options):
@@ -81,6 +87,8 @@ VARIANTS = {
     "png palette": lambda: saved(with_transparent_palette(), "PNG"),
     "png 16-bit": lambda: saved(Image.fromarray(DEEP), "PNG"),
     "png 48-bit": lambda: imagecodecs.png_encode(np.dstack([DEEP] * 3)),
+    "png with a long profile": lambda: saved(PAGE, "PNG", icc_profile=bytes(2_000_000)),
+    "png with long xmp": lambda: saved(PAGE, "PNG", pnginfo=long_xmp()),
     "png with a tail": lambda: saved(PAGE, "PNG") + b"\n",
     "jpeg": lambda: saved(PAGE.convert("RGB"), "JPEG"),
     "jpeg cmyk": lambda: saved(PAGE.convert("CMYK"), "JPEG"),

@@ -1,4 +1,5 @@
 import numpy as np
+import pikepdf
 import pypdfium2
 import pytest
 from PIL import Image, ImageOps
@@ -179,3 +180,15 @@ def test_a_page_cannot_outlive_its_file():
         page = pages.page(0)
     with pytest.raises(ValueError, match="closed"):
         page.grey(100)
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("unit", [0.5, 12, 72])
+def test_a_page_in_units_of_its_own_is_drawn_at_its_true_size(unit, compressed, tmp_path):
+    content, box = f"{1 / unit:.9f} 0 0 {1 / unit:.9f} 0 0 cm {TEXT}", (216 / unit, 288 / unit)
+    path = tmp_path / "drawing.pdf"
+    path.write_bytes(pdf(content, page=f"/UserUnit {unit}", box=box))
+    if compressed:
+        with pikepdf.open(path, allow_overwriting_input=True) as document:
+            document.save(object_stream_mode=pikepdf.ObjectStreamMode.generate)
+    assert difference(picture_of(path), picture_of(pdf(TEXT))) < 0.1

@@ -20,7 +20,7 @@ from pagehound.errors import (
 )
 from pagehound.imaging.files import open_pages
 from pagehound.imaging.limits import MAX_FILE_BYTES, MAX_PAGES
-from tests.imaging.samples import multipage, pdf, saved, sheet
+from tests.imaging.samples import multipage, pdf, saved, sheet, stream
 from tests.imaging.test_tiff import numbered_tiff
 
 SHEETS = [sheet(seed, (200, 260)) for seed in range(3)]
@@ -155,3 +155,31 @@ def test_a_file_is_not_taken_for_its_placeholder(catalogue, cause):
 def test_an_invoice_with_its_data_attached_is_no_placeholder(catalogue):
     with open_pages(pdf("BT /F 9 Tf 9 250 Td (Invoice) Tj ET", catalogue=catalogue)) as pages:
         assert pages.page(0).embedded_lines()[0][0].text == "Invoice"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "",
+        "1 g 0 0 216 288 re f",
+        "BT /F 9 Tf 9 250 Td (Bitte mit Adobe Acrobat \xf6ffnen) Tj ET",
+        "BT /F 9 Tf 9 250 Td (Un instant) Tj ET",
+    ],
+    ids=["empty", "white", "German", "declared"],
+)
+def test_a_dynamic_form_is_refused_whatever_its_placeholder(content):
+    render = b"required" if "instant" in content else b"forbidden"
+    form = stream(b"<config><dynamicRender\n>%s</dynamicRender\n></config>" % render)
+    with pytest.raises(UnsupportedFile, match="XFA"):
+        open_pages(pdf(content, form, catalogue="/AcroForm<</Fields[]/XFA[(config)5 0 R]>>"))
+
+
+@pytest.mark.parametrize(("subsampling", "limit"), [(0, 100), (1, 150), (2, None)])
+def test_a_progressive_jpeg_too_large_for_memory_is_refused_from_its_header(subsampling, limit):
+    data = saved(SHEETS[0].convert("RGB"), "JPEG", progressive=True, subsampling=subsampling)
+    data = data.replace(struct.pack(">BHH", 8, 260, 200), struct.pack(">BHH", 8, 14_000, 14_000), 1)
+    if limit:
+        with pytest.raises(TooLarge, match=f"progressive JPEG .* {limit} megapixels"):
+            open_pages(data)
+    else:
+        assert open_pages(data).page(0).width == 14_000

@@ -3,6 +3,7 @@
 A text layer can be hidden, covered, misplaced, in a broken encoding, or another reader's poor
 work. So every word must stand on ink, and a line is compared with a reading of its pixels, unless
 it is printed in the open, in glyphs that have all been seen to mean what the file says.
+Text without a font shows as boxes, which cannot be read, so there the file is taken at its word.
 """
 
 import unicodedata
@@ -80,6 +81,8 @@ def believed_lines(
         return glance if _same(glance, line) else reader.look_closer(glance)
 
     def is_shown(line: EmbeddedLine) -> bool:
+        if any(word.lacks_font for word in line.words):
+            return True
         printed = all(word.glyphs for word in line.words)
         alone = all(_area(depth, box, _inset(box, 4)).max(initial=0) <= 1 for box in line.boxes)
         if printed and alone:
