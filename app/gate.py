@@ -1,5 +1,6 @@
 """What every request passes: checks on the way in; headers, metrics and the log on the way out."""
 
+import asyncio
 import logging
 import re
 import secrets
@@ -13,7 +14,7 @@ from app.access import FILE_QUESTIONS, authenticate, authorise, check_origin
 from app.metrics import LATENCY
 from app.problems import as_problem
 from pagehound import logs
-from pagehound.errors import TooLarge
+from pagehound.errors import Stalled, TooLarge
 from pagehound.imaging.limits import MAX_FILE_BYTES
 from pagehound.words.reduction.lexicon_file import MAX_LEXICON_BYTES
 
@@ -21,6 +22,9 @@ log = logging.getLogger(__name__)
 
 MAX_UPLOAD_BYTES = 2 * MAX_FILE_BYTES
 MAX_JSON_BYTES = 2 * 2**20
+
+_PROGRESS_BYTES = 16_384
+"""A body of which less than this arrives in `stall_seconds` has stalled."""
 
 _REQUEST_ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _METHODS = ("GET", "HEAD", "PUT", "POST", "PATCH", "DELETE")
@@ -61,7 +65,7 @@ class Gate:
 
         try:
             await _admit(scope, headers)
-            await self._app(scope, _limited(scope, headers, receive), send_marked)
+            await self._app(scope, _limited(scope, headers, _timed(scope, receive)), send_marked)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -103,6 +107,36 @@ def _limited(scope: Scope, headers: Headers, receive: Receive) -> Receive:
 
     check(int(headers.get("content-length", 0)))
     return receive_counted
+
+
+def _timed(scope: Scope, receive: Receive) -> Receive:
+    """A client that stalls would hold a connection and a temporary file for ever."""
+    seconds = scope["state"]["front_end"].store.settings.stall_seconds
+    left: float | None = seconds
+    received = 0
+
+    async def receive_in_time() -> Message:
+        nonlocal left, received
+        if left is None:  # The body is whole, and the caller only listens for a disconnection.
+            return await receive()
+        asked = time.monotonic()
+        try:
+            async with asyncio.timeout(left):
+                message = await receive()
+        except TimeoutError:
+            raise Stalled(
+                f"The request's body all but stopped arriving for {seconds:g} seconds, and nothing "
+                "of it was stored. Send it again."
+            ) from None
+        left -= time.monotonic() - asked
+        received += len(message.get("body", b""))
+        if received >= _PROGRESS_BYTES:
+            left, received = seconds, 0
+        if not message.get("more_body"):
+            left = None
+        return message
+
+    return receive_in_time
 
 
 def _report(scope: Scope, status: int, seconds: float) -> None:

@@ -5,12 +5,15 @@ thread and then the event loop costs more than most handlers do.
 """
 
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import cache, wraps
 from typing import Any, Generic, TypeVar
 
+from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
+
+from app.forms import FormRequest
 
 T = TypeVar("T")
 
@@ -25,6 +28,14 @@ class Deferred(Generic[T]):
 class OneTurnRoute(APIRoute):
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         super().__init__(path, _in_one_turn(endpoint), **options)
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_with_forms(request: Request) -> Response:
+            return await handle(FormRequest(request.scope, request.receive))
+
+        return handle_with_forms
 
 
 def _in_one_turn(handler: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:

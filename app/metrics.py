@@ -35,13 +35,24 @@ class _StoreCollector(Collector):
         self._store = store
 
     def collect(self) -> Iterator[Metric]:
-        depth = GaugeMetricFamily("pagehound_queue_depth", "Jobs that are due.", labels=["queue"])
+        depth = GaugeMetricFamily(
+            "pagehound_queue_depth", "Jobs that are owed now.", labels=["queue"]
+        )
         age = GaugeMetricFamily(
             "pagehound_queue_age_seconds", "How long the oldest job has been due.", labels=["queue"]
         )
+        failing = GaugeMetricFamily(
+            "pagehound_jobs_failing", "Jobs whose last attempt failed.", labels=["queue"]
+        )
         for queue in QUEUES:
-            for gauge, value in zip((depth, age), self._store.ledger.backlog(queue), strict=True):
+            backlog = self._store.ledger.backlog(queue)
+            for gauge, value in zip((depth, age, failing), backlog, strict=True):
                 gauge.add_metric([queue], value)
+        overdue = GaugeMetricFamily(
+            "pagehound_erasure_overdue_seconds",
+            "By how much the oldest deletion that is not yet erased has exceeded its time.",
+            self._store.erasure_overdue(),
+        )
         counts = [
             GaugeMetricFamily(f"pagehound_{name}", text, labels=["collection"])
             for name, text in _COUNTS.items()
@@ -61,7 +72,7 @@ class _StoreCollector(Collector):
         totals = delivery_totals(self._store.redis)
         for left_as, outcome in _OUTCOMES.items():
             attempts.add_metric([outcome], totals.get(left_as, 0))
-        yield from (depth, age, *counts, deliveries, attempts)
+        yield from (depth, age, failing, overdue, *counts, deliveries, attempts)
 
 
 def exposition(store: Store) -> bytes:

@@ -1,10 +1,6 @@
 """Parameters that several routers take, and what they resolve to."""
 
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path as FilePath
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from fastapi import Depends, File, Path, Query, Request, UploadFile
@@ -13,11 +9,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from app.front_end import FrontEnd
 from app.handlers import Deferred
 from pagehound.errors import BadInput
-from pagehound.imaging.sources import Source
 from pagehound.metadata import check_json
 from pagehound.service.labels import MAX_LABEL_LENGTH, normal_label
 from pagehound.store.access_keys import AccessKey
-from pagehound.store.blobs import SMALL_FILE_BYTES
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 from pagehound.store.records import DocumentRecord
@@ -111,15 +105,3 @@ Stored = Annotated[DocumentRecord, Depends(_document)]
 def audit(request: Request, document_ids: Iterable[str]) -> None:
     """Name in the request's log line the documents that it showed or changed."""
     request.state.documents = list(dict.fromkeys(document_ids))
-
-
-@contextmanager
-def as_source(upload: UploadFile) -> Iterator[Source]:
-    if (upload.size or 0) <= SMALL_FILE_BYTES:
-        yield upload.file.read()
-        return
-    # The parser's own temporary file has no name by which another process could open it.
-    with tempfile.NamedTemporaryFile() as copy:
-        shutil.copyfileobj(upload.file, copy, 2**20)
-        copy.flush()
-        yield FilePath(copy.name)

@@ -23,6 +23,8 @@ _STATUS: dict[type, int] = {
     errors.BadInput: 422,
     errors.UnsupportedFile: 415,
     errors.TooLarge: 413,
+    errors.Stalled: 408,
+    errors.InternalFault: 500,
     errors.Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
@@ -32,6 +34,7 @@ _STATUS: dict[type, int] = {
 }
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
     429: {"Retry-After": "5"},
     503: {"Retry-After": "2"},
 }

@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -17,6 +18,7 @@ from fastapi_offline import FastAPIOffline
 from redis import RedisError
 
 from app import problems
+from app.forms import MAX_FIELD_BYTES
 from app.front_end import FrontEnd
 from app.gate import Gate
 from app.routers import (
@@ -40,7 +42,8 @@ from pagehound import __version__
 from pagehound.errors import PagehoundError, Unavailable
 from pagehound.memory import release_freed_memory, use_one_heap
 from pagehound.settings import Settings
-from pagehound.store.queues import Queues, open_queues
+from pagehound.store.jobs import QUEUES
+from pagehound.store.migration import open_store
 from pagehound.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -63,7 +66,7 @@ def create_app(**options: Any) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
-        form_limits={"max_part_size": 16 * 2**20},
+        form_limits={"max_part_size": MAX_FIELD_BYTES},
         **options,
     )
     # The gate checks keys; this only tells the API's description and /docs about them.
@@ -91,19 +94,28 @@ def create_app(**options: Any) -> FastAPI:
     return app
 
 
+async def _await_workers(store: Store, since: float) -> None:
+    """Until each queue has a worker that has shown life since then, and so passed its self-test."""
+    alive_at = since + store.settings.lease_seconds
+    for queue in QUEUES:
+        while not await asyncio.to_thread(store.ledger.workers, queue, alive_at=alive_at):
+            await asyncio.sleep(0.05)
+
+
 def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool) -> None:
     """Until SIGTERM or SIGINT, after which the requests in hand are answered."""
     use_one_heap()
+    started = time.time()
     front_end = FrontEnd(Store(settings))
-    front_end.store.check()
+    open_store(front_end.store)
     faults: list[PagehoundError] = []
 
-    async def tend(queues: Queues) -> None:
+    async def tend() -> None:
         while not front_end.ready:
             try:
                 await asyncio.to_thread(front_end.warm)
                 if await_workers:
-                    await queues.await_workers()
+                    await _await_workers(front_end.store, started)
                 front_end.ready = True
             except (RedisError, Unavailable) as error:
                 log.warning("Not ready yet: %s", error)
@@ -125,11 +137,10 @@ def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool)
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, FrontEnd]]:
         current_default_thread_limiter().total_tokens = _THREADS
-        async with open_queues(front_end.store.redis_url, front_end.store.ledger) as queues:
-            tending = asyncio.create_task(tend(queues))
-            yield {"front_end": front_end}
-            tending.cancel()
-            front_end.close()
+        tending = asyncio.create_task(tend())
+        yield {"front_end": front_end}
+        tending.cancel()
+        front_end.close()
 
     config = uvicorn.Config(
         create_app(lifespan=lifespan),

@@ -12,14 +12,14 @@ import numpy as np
 
 from benchmarks.timing import median, milliseconds, ok
 from pagehound.imaging.excerpts import pdf_of_pages
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
 from tests.serving import PAGEHOUND, environment
 
 URL = "/v1/collections/bench"
 ARCHIVE = "/v1/collections/archive"
 REPEATS = 15
 
-describe = partial(decoding.on_pages, decoding.describe, indices=[0])
+describe = partial(tasks.on_pages, tasks.describe, indices=[0])
 
 
 def synced_write(folder):
@@ -108,9 +108,9 @@ def with_files(client, files, document, word, stack):
     def post(path, content):
         return lambda: ok(client.post(path.replace("C/", f"{URL}/"), files={"file": content}))
 
-    read = partial(decoding.on_pages, partial(decoding.read_page, None), receipt, [0])
-    draw = partial(decoding.picture_of, receipt, 0, None, 200)
-    read_word = partial(decoding.read_word_with_picture, None, word)
+    read = partial(tasks.on_pages, partial(tasks.read_page, None), receipt, [0])
+    draw = partial(tasks.picture_of, receipt, 0, None, 200)
+    read_word = partial(tasks.read_word_with_picture, None, word)
     calls = [
         (f"`POST {path}`, {name}", post(path, content), partial(describe, content))
         for name, content in files.items()

@@ -19,7 +19,7 @@ from benchmarks import calls
 from benchmarks.calls import URL
 from benchmarks.report import table
 from benchmarks.timing import milliseconds, ok, resident, seconds, upload
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
 from pagehound.words.reduction.lexicon import Lexicon
 from tests.serving import PAGEHOUND, serve
 
@@ -53,9 +53,7 @@ def growth(service, scans, words):
             service.client.post, "/v1/collections/long/documents?wait=true", files={"file": pdf}
         )
         ours = seconds(lambda: ok(send()))  # noqa: B023
-        floor = (
-            seconds(partial(decoding.on_pages, decoding.describe, pdf, range(100))) * pages / 100
-        )
+        floor = seconds(partial(tasks.on_pages, tasks.describe, pdf, range(100))) * pages / 100
         memory = max(map(resident, service.child("descriptor").children())) // 10**6
         yield f"PDF of {pages:,} scans to ready, without text", ours, floor / os.cpu_count(), memory
     for size in (50_000, 500_000):

@@ -1,7 +1,7 @@
 """Fill Numba's cache while the image is built. On another kind of processor it is filled anew."""
 
-from pagehound.service import warming
+from pagehound.sandbox import warmup
 
-warming.warm_files()
-warming.warm_asking(None)
-warming.warm_searching()
+warmup.warm_files()
+warmup.warm_asking(None)
+warmup.warm_searching()

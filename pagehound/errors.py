@@ -71,6 +71,24 @@ class TooLarge(BadInput):
     code = "too_large"
 
 
+class TooDemanding(DecoderFailed, TooLarge):
+    """A page needs more memory than a decoder may take."""
+
+    code = "too_large"
+
+
+class Stalled(BadInput):
+    """A request's body stopped arriving."""
+
+    code = "stalled"
+
+
+class InternalFault(PagehoundError):
+    """Pagehound or its installation is at fault, and the input may be sound."""
+
+    code = "internal"
+
+
 class NotFound(PagehoundError):
     code = "not_found"
 

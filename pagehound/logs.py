@@ -47,5 +47,3 @@ def start_logging(role: str, settings: Settings) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     for package in ("app", "pagehound", "workers"):
         logging.getLogger(package).setLevel(settings.log_level.upper())
-    # Docket reports an outage with a traceback from each of its loops, twice a second.
-    logging.getLogger("docket").setLevel(logging.CRITICAL)

@@ -41,7 +41,7 @@ class Settings(BaseSettings):
     query_processes: int = Field(2, ge=1)
     max_pending: int = Field(100_000, ge=1)
     page_seconds: float = Field(120, gt=0)
-    decoder_memory_mb: int = Field(2000, ge=600)
+    decoder_memory_mb: int = Field(1500, ge=500)
     stall_seconds: float = Field(60, gt=0)
     lease_seconds: float = Field(10, gt=0)
     erase_seconds: float = Field(60, gt=0)

@@ -12,7 +12,8 @@ from pathlib import Path
 from PIL import ImageFilter
 
 from pagehound.service.refitting import FIRST_FIT_PAGES
-from pagehound.store.connection import FORMAT_VERSION, connect
+from pagehound.store.connection import connect
+from pagehound.store.formats import FORMAT_VERSION
 from tests.service.conftest import Mailroom
 from tests.service.pages import page, saved, word
 from tests.serving import free_port, serve, until

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pagehound.store.connection import FORMAT_VERSION
+from pagehound.store.formats import FORMAT_VERSION
 from tests.service.pages import page, saved
 from tests.serving import serve
 

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 from functools import partial
 
 from pagehound.memory import release_freed_memory
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
+from pagehound.sandbox.pool import Sandbox
+from pagehound.sandbox.process import Limits
+from pagehound.sandbox.self_test import check_formats
+from pagehound.sandbox.warmup import warm_reading, warm_reduction
 from pagehound.service.caches import Caches
 from pagehound.service.finishing import Finisher
 from pagehound.service.indexing import stage_text
 from pagehound.service.revising import revise
-from pagehound.service.sandbox import Sandbox
-from pagehound.service.warming import warm_reading, warm_reduction
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
-from pagehound.store.jobs import Run
+from pagehound.store.ledger import Run
 from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import DocumentRecord
 from pagehound.store.transaction import Transaction
@@ -52,16 +54,17 @@ class CrfWorker:
     def __init__(self, workplace: Workplace) -> None:
         settings = workplace.store.settings
         self._caches = Caches(workplace.store)
-        self._read_page = partial(decoding.read_page, settings.model_dir)
-        self._read_word = partial(decoding.read_word, settings.model_dir)
+        self._read_page = partial(tasks.read_page, settings.model_dir)
+        self._read_word = partial(tasks.read_word, settings.model_dir)
         warm = partial(warm_reading, settings.model_dir)
         self.sandbox = Sandbox(
-            settings.worker_processes, warm, seconds=settings.page_seconds, niceness=BULK_NICENESS
+            settings.worker_processes, warm, Limits.of(settings), niceness=BULK_NICENESS
         )
         self.sandbox.start()
         warm_reduction()
         release_freed_memory()
         self.sandbox.wait_until_ready()
+        check_formats(self.sandbox, self._read_page)
 
     def read_lane(
         self, collection: Collection, document: DocumentRecord, lane: int, lanes: int
@@ -118,10 +121,10 @@ def _stage_pages(
 
 def _stage_words(
     collection: Collection,
-    outcomes: Sequence[Outcome[decoding.WordImage]],
+    outcomes: Sequence[Outcome[tasks.WordImage]],
     transaction: Transaction,
 ) -> None:
-    def stage(row: int, old: PageState, word: decoding.WordImage) -> PageState:
+    def stage(row: int, old: PageState, word: tasks.WordImage) -> PageState:
         new = PageState(word.width, word.height, described=True, blank=bool(word.blank))
         return new if word.blank else stage_text(transaction, collection, row, new, word.text)
 

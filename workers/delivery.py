@@ -16,7 +16,7 @@ from pagehound.routing.webhooks import Answer, Sender
 from pagehound.service.routes import stage_route
 from pagehound.store.collection import Collection
 from pagehound.store.deliveries import Deliveries
-from pagehound.store.jobs import Run
+from pagehound.store.ledger import Run
 from pagehound.store.records import Attempt, Delivery, DeliveryStatus
 from pagehound.store.transaction import Transaction
 from workers.running import Duties, Workplace
@@ -120,10 +120,7 @@ def _stage_receiver(
     if status == HTTPStatus.GONE:
         if not route.disabled_at:
             stage_route(transaction, collection, route, replace(route, disabled_at=now))
-            message = "The route `%s` of `%s` is disabled: its receiver answered 410 Gone"
-            transaction.after_commit(
-                partial(log.warning, message, route.name, collection.record.name)
-            )
+            log.warning("The route `%s` is disabled: its receiver answered 410 Gone", route.name)
         return
     deliveries = Deliveries(collection)
     old = deliveries.throttle(route.webhook, transaction)

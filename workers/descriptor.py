@@ -8,12 +8,15 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
+from pagehound.sandbox.faults import LASTING_FAULTS
+from pagehound.sandbox.pool import Sandbox
+from pagehound.sandbox.process import Limits
+from pagehound.sandbox.self_test import check_formats
+from pagehound.sandbox.warmup import warm_layout
 from pagehound.service.caches import Caches
 from pagehound.service.finishing import Finisher, stage_failure
 from pagehound.service.refitting import wants_refit
-from pagehound.service.sandbox import Sandbox
-from pagehound.service.warming import warm_layout
 from pagehound.store.codes import Codes
 from pagehound.store.collection import Collection
 from pagehound.store.descriptors import Descriptors
@@ -40,7 +43,6 @@ _LESSON_WAIT_SECONDS = 0.2
 
 def duties(workplace: Workplace) -> Duties:
     store, worker = workplace.store, DescriptorWorker(workplace)
-    upkeep.owe_first_jobs(store)
     handlers = {
         "advance": batch_job(store, worker.advance),
         "describe": lane_job(store, worker.describe_lane),
@@ -59,11 +61,12 @@ class DescriptorWorker:
         self.sandbox = Sandbox(
             settings.worker_processes,
             warm_layout,
-            seconds=settings.page_seconds,
+            Limits.of(settings),
             niceness=BULK_NICENESS,
         )
         self.sandbox.start()
         self.sandbox.wait_until_ready()
+        check_formats(self.sandbox, tasks.describe)
 
     def advance(self, collection: Collection, numbers: range) -> float | None:
         """Take each document as far as it can go now: described, handed on, or finished."""
@@ -98,7 +101,7 @@ class DescriptorWorker:
         self, collection: Collection, work: Iterable[tuple[DocumentRecord, list[int]]]
     ) -> None:
         """A document at a time, so that only one is in memory."""
-        describe = partial(on_stored_pages, collection, self.sandbox, decoding.describe)
+        describe = partial(on_stored_pages, collection, self.sandbox, tasks.describe)
         if outcomes := [outcome for pages in work for outcome in describe(pages)]:
             collection.transact(partial(_stage_descriptions, collection, outcomes))
 
@@ -156,8 +159,8 @@ class DescriptorWorker:
         documents, number, count, fault = Documents(collection), unopened.number, 0, ""
         try:
             with collection.store.blobs.source(original_name(collection.id, number)) as source:
-                count = self.sandbox.call(decoding.count_pages, source)
-        except decoding.FILE_FAULTS as error:
+                count = self.sandbox.call(tasks.count_pages, source)
+        except LASTING_FAULTS as error:
             fault = str(error)
         _, rows = collection.allocate(rows=count)
 
@@ -176,12 +179,12 @@ class DescriptorWorker:
 
 def _stage_descriptions(
     collection: Collection,
-    outcomes: Sequence[Outcome[decoding.Described]],
+    outcomes: Sequence[Outcome[tasks.Described]],
     transaction: Transaction,
 ) -> None:
     descriptors, described = Descriptors(collection), {}
 
-    def stage(row: int, old: PageState, page: decoding.Described) -> PageState:
+    def stage(row: int, old: PageState, page: tasks.Described) -> PageState:
         width, height, layout = page
         if not layout.blank:
             descriptors.stage(transaction, row, layout.descriptor)

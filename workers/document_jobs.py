@@ -7,12 +7,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 from pagehound.errors import NotFound
 from pagehound.imaging.page import Page
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
+from pagehound.sandbox.pool import Sandbox
 from pagehound.service.finishing import stage_failure
-from pagehound.service.sandbox import Sandbox
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents, original_name
-from pagehound.store.jobs import Run
+from pagehound.store.ledger import Run
 from pagehound.store.pages import Pages, PageState
 from pagehound.store.records import DocumentRecord
 from pagehound.store.store import Store
@@ -102,7 +102,7 @@ def on_stored_pages(
                 files[document.number] = stack.enter_context(source), indices
             except NotFound as error:
                 results[document.number] = [error] * len(indices)
-        found = decoding.on_files_apart(sandbox, step, list(files.values()))
+        found = tasks.on_files_apart(sandbox, step, list(files.values()))
         results.update(zip(files, found, strict=True))
     return [
         Outcome(document.number, document.rows[index], result)

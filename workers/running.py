@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import logging
+import secrets
 import signal
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -17,8 +18,9 @@ from redis import RedisError
 from pagehound.errors import Busy, NotFound, Unavailable
 from pagehound.settings import Settings
 from pagehound.store.connection import is_outage
-from pagehound.store.jobs import Job, Queue, Run
-from pagehound.store.queues import Queues, open_queues
+from pagehound.store.jobs import Queue
+from pagehound.store.ledger import Run
+from pagehound.store.migration import open_store
 from pagehound.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ BULK_NICENESS = 10
 """Bulk work yields the processor to queries."""
 
 _LONGEST_PAUSE_SECONDS = 60
+_IDLE_SECONDS = 0.5
 
 
 @dataclass
@@ -58,7 +61,7 @@ def in_thread(handler: Callable[[Run], float | None]) -> Handler:
 def run_worker(role: Role, settings: Settings) -> None:
     """Until SIGTERM or SIGINT, after which the jobs in hand are finished."""
     workplace = Workplace(Store(settings))
-    workplace.store.check()
+    open_store(workplace.store)
     duties: Duties = importlib.import_module(f"workers.{role}").duties(workplace)
     log.info("The %s worker is ready", role)
     try:
@@ -68,56 +71,72 @@ def run_worker(role: Role, settings: Settings) -> None:
 
 
 async def _work(workplace: Workplace, duties: Duties) -> None:
-    store, loop = workplace.store, asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(min(sum(duties.slots.values()), 32) + 4))
-    async with open_queues(store.redis_url, store.ledger) as queues:
-        run, lease = partial(_run, store, duties.handlers), store.settings.lease_seconds
-        working = asyncio.gather(
-            _count_slots(workplace, queues),
-            *(queues.work(queue, run, slots=n, lease=lease) for queue, n in duties.slots.items()),
-        )
-
-        def stop() -> None:
-            workplace.stopping = True
-            working.cancel()
-
-        for signal_number in (signal.SIGTERM, signal.SIGINT):
-            loop.add_signal_handler(signal_number, stop)
-        with suppress(asyncio.CancelledError):
-            await working
+    loop = asyncio.get_running_loop()
+    # Beside its jobs, each queue needs a thread to claim and one to renew.
+    loop.set_default_executor(
+        ThreadPoolExecutor(sum(duties.slots.values()) + 2 * len(duties.slots))
+    )
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(signal_number, setattr, workplace, "stopping", True)
+    await asyncio.gather(*(_serve_queue(workplace, duties, queue) for queue in duties.slots))
 
 
-async def _count_slots(workplace: Workplace, queues: Queues) -> None:
+async def _serve_queue(workplace: Workplace, duties: Duties, queue: Queue) -> None:
+    store, slots = workplace.store, duties.slots[queue]
+    running: dict[asyncio.Task[None], Run] = {}
+    renewing = asyncio.create_task(_keep_leases(workplace, queue, running))
+    while not workplace.stopping:
+        if not (free := slots - len(running)):
+            await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            continue
+        try:
+            lease = store.settings.lease_seconds
+            claim = await asyncio.to_thread(store.ledger.claim, queue, free, lease)
+            for run in claim.runs:
+                task = asyncio.create_task(_run(store, duties.handlers[run.job.name], run))
+                running[task] = run
+                task.add_done_callback(running.pop)
+            if len(claim.runs) < free:
+                await asyncio.to_thread(store.ledger.wait, queue, claim, _IDLE_SECONDS)
+        except RedisError as error:
+            if not is_outage(error):
+                raise
+            await asyncio.sleep(_IDLE_SECONDS)
+    await asyncio.gather(*running)
+    renewing.cancel()
+
+
+async def _keep_leases(
+    workplace: Workplace, queue: Queue, running: Mapping[asyncio.Task[None], Run]
+) -> None:
+    store, name = workplace.store, secrets.token_hex(6)
+    ledger, lease = store.ledger, store.settings.lease_seconds
     while True:
-        for queue in ("descriptor", "crf"):
-            with suppress(RedisError):
-                workers = await queues.workers(queue)
-                workplace.slots[queue] = workers * workplace.store.settings.worker_processes
-        await asyncio.sleep(5)
+        with suppress(RedisError):
+            await asyncio.to_thread(ledger.renew, queue, name, list(running.values()), lease)
+            for other in ("descriptor", "crf"):
+                workers = await asyncio.to_thread(ledger.workers, other)
+                workplace.slots[other] = workers * store.settings.worker_processes
+        await asyncio.sleep(lease / 4)
 
 
-async def _run(store: Store, handlers: Mapping[str, Handler], job: Job) -> bool:
-    """True if the job is due again at once. What an outage interrupts stays in the ledger."""
-    try:
-        if (run := await asyncio.to_thread(store.ledger.begin, job)) is None:
-            return False
-        again, forgive = await _attempt(store, handlers[job.name], run)
-        return await asyncio.to_thread(store.ledger.end, run, again=again, forgive=forgive)
-    except Exception as error:
-        if not is_outage(error):
-            log.exception("The job `%s` could not be run", job.key)
-        return False
+async def _run(store: Store, handler: Handler, run: Run) -> None:
+    """A job whose end cannot be recorded runs again once its lease has run out."""
+    with suppress(RedisError):
+        try:
+            end = partial(store.ledger.end, run, again=await handler(run))
+        except Exception as error:
+            end = partial(_end_failed, store, run, error)
+        await asyncio.to_thread(end)
 
 
-async def _attempt(store: Store, handler: Handler, run: Run) -> tuple[float | None, bool]:
-    """When to run again, and whether this attempt is no mark against the job."""
-    try:
-        return await handler(run), True
-    except Exception as error:
-        if isinstance(error, NotFound) and not store.has_collection(run.job.collection):
-            return None, True
-        if isinstance(error, Busy | Unavailable) or is_outage(error):
-            log.warning("The job `%s` must wait: %s", run.job.key, error)
-            return time.time() + 2, True
-        log.exception("The job `%s` failed in attempt %d", run.job.key, run.attempt)
-        return time.time() + min(2 ** (run.attempt - 1), _LONGEST_PAUSE_SECONDS), False
+def _end_failed(store: Store, run: Run, error: Exception) -> None:
+    if isinstance(error, NotFound) and not store.has_collection(run.job.collection):
+        store.ledger.end(run)
+    elif isinstance(error, Busy | Unavailable) or is_outage(error):
+        log.warning("The job `%s` must wait: %s", run.job.key, error)
+        store.ledger.end(run, again=time.time() + 2, failed=True)
+    else:
+        log.error("The job `%s` failed in attempt %d", run.job.key, run.attempt, exc_info=error)
+        pause = min(2 ** (run.attempt - 1), _LONGEST_PAUSE_SECONDS)
+        store.ledger.end(run, again=time.time() + pause, failed=True, counts=True)

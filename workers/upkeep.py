@@ -3,17 +3,18 @@
 import time
 from collections.abc import Callable
 
-from pagehound.service.collections import all_collections
+from pagehound.sandbox.pool import Sandbox
 from pagehound.service.erasure import erase
-from pagehound.service.redacting import find_unredacted, redact_original
+from pagehound.service.redacting import redact_original
 from pagehound.service.refitting import refit
-from pagehound.service.sandbox import Sandbox
+from pagehound.store import append_only_file
 from pagehound.store.collection import Collection, drop_remains
 from pagehound.store.deliveries import Deliveries
 from pagehound.store.descriptors import Descriptors, discard_pack
 from pagehound.store.documents import Documents, original_name
-from pagehound.store.jobs import Job, Run
+from pagehound.store.jobs import Job
 from pagehound.store.journal import Postponed
+from pagehound.store.ledger import Run
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction
 from workers.running import Handler, in_thread
@@ -27,12 +28,11 @@ def handlers(store: Store, sandbox: Sandbox) -> dict[str, Handler]:
         "redact": lambda store, job: redact_original(
             store, sandbox, job.collection, int(job.arguments[0])
         ),
-        "find-unredacted": lambda store, job: find_unredacted(Collection(store, job.collection)),
         "drop": lambda store, job: drop_remains(store, job.collection),
         "discard-originals": _discard_originals,
         "discard-pack": _discard_pack,
         "forget": _forget,
-        "compact": lambda store, job: store.compact(),
+        "compact": lambda store, job: append_only_file.rewrite(store.redis),
     }
 
     def handle(run: Run) -> float | None:
@@ -43,12 +43,6 @@ def handlers(store: Store, sandbox: Sandbox) -> dict[str, Handler]:
         return None
 
     return dict.fromkeys(jobs, in_thread(handle))
-
-
-def owe_first_jobs(store: Store) -> None:
-    for collection in all_collections(store):
-        if collection.counters("redacting") == [0]:
-            store.ledger.add(Job("find-unredacted", collection.id))
 
 
 def _erase(store: Store, job: Job) -> None:

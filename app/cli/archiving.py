@@ -29,7 +29,7 @@ def backup(
     Reads PAGEHOUND_REDIS_URL and PAGEHOUND_BLOB_URL if they are set, and else the data folder.
     """
     from pagehound.store.backup import back_up, replacing
-    from pagehound.store.connection import FORMAT_KEY, check_format
+    from pagehound.store.formats import FORMAT_KEY
 
     piped = file == Path("-")
     if piped and sys.stdout.isatty():
@@ -39,7 +39,6 @@ def backup(
     with _reporting(file), _open_store(data_dir, create=False) as store:
         if not store.redis.exists(FORMAT_KEY):
             raise Misconfigured("This Redis holds nothing of Pagehound. Check PAGEHOUND_REDIS_URL.")
-        check_format(store.redis)
         store.refuse_half_restored()
         with nullcontext(sys.stdout.buffer) if piped else replacing(file.resolve()) as archive:
             contents = back_up(store, archive)
@@ -60,12 +59,10 @@ def restore(
     folder.
     """
     from pagehound.store import restore
-    from pagehound.store.connection import check_durability, check_format
+    from pagehound.store.requirements import check_server
 
     with _reporting(file.name), _open_store(data_dir, create=True) as store:
-        if not store.settings.allow_unsafe_redis:
-            check_durability(store.redis)
-        check_format(store.redis)
+        check_server(store.redis, allow_unsafe=store.settings.allow_unsafe_redis)
         contents = restore.restore(store, file)
     typer.echo(f"Restored {_in_words(contents)}.", err=True)
 

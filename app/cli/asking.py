@@ -1,7 +1,5 @@
 """The commands that ask a collection: `classify`, `similar`, `search` and `evaluate`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from app.cli import options
-from pagehound.errors import BadInput, NotFound
+from app.cli.connecting import connected
+from pagehound.errors import BadInput
 
 if TYPE_CHECKING:
     from app.cli.client import Client, Json
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 _FILES_AT_ONCE = 4
 _HITS_A_REQUEST = 1000
-_PATIENCE_SECONDS = 10
 
 
 def classify(
@@ -44,7 +42,7 @@ def classify(
         raise BadInput("There are no files to classify. Hidden and temporary ones are passed over.")
     params = {"read": read, "split": split}
     hidden = len(items) == 1 or not terminal.err.is_terminal
-    with _connect(url, collection) as client, ThreadPool(_FILES_AT_ONCE) as pool:
+    with connected(url, collection) as client, ThreadPool(_FILES_AT_ONCE) as pool:
         asked = pool.imap(partial(_classify_one, client, params), items)
         results = list(
             track(
@@ -88,7 +86,7 @@ def similar(
 
     check_file(file)
     params = {"page": page, "limit": limit, "filter": filter, "distance": distance}
-    with _connect(url, collection) as client:
+    with connected(url, collection) as client:
         answer = client.send("/similar", [("query", file)], params=params)
         if as_json:
             terminal.print_json(answer)
@@ -128,7 +126,7 @@ def search(
     text = " ".join(words or ()).encode(errors="replace").decode()
     params: Json = {"min_score": min_score, "filter": filter, "match": match, "cursor": None}
     hits: list[Json] = []
-    with _connect(url, collection) as client:
+    with connected(url, collection) as client:
         while True:
             params["limit"] = min(limit - len(hits), _HITS_A_REQUEST)
             answer = (
@@ -164,23 +162,10 @@ def evaluate(
     """Tell from the examples how well it will classify."""
     from app.cli import answers, terminal
 
-    with _connect(url, collection) as client:
+    with connected(url, collection) as client:
         answer = client.call("GET", "/evaluation")
         if as_json:
             terminal.print_json(answer)
         else:
             suspects = client.documents(one["document_id"] for one in answer["suspects"])
             answers.print_evaluation(answer, suspects)
-
-
-@contextmanager
-def _connect(url: str, collection: str) -> Iterator["Client"]:
-    from app.cli.client import Client
-
-    with Client(url, collection) as client:
-        try:
-            client.call("GET")
-        except NotFound:
-            raise client.explain_absence() from None
-        client.patience = _PATIENCE_SECONDS
-        yield client

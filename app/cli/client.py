@@ -114,8 +114,8 @@ class Client:
             except httpx.RequestError as cause:
                 error: errors.PagehoundError = self._unreachable(cause)
             else:
-                answer = _json_of(response)
-                if response.is_success and answer is not None:
+                answer = _json_of(response) if response.content else {}
+                if response.is_success and answer is not None and (answer or method != "GET"):
                     return answer
                 error = self._refusal(response, answer or {})
                 if response.status_code not in _PASSING:

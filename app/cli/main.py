@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import archiving, asking, ingest, serving
+from app.cli import archiving, asking, ingest, managing, serving
 from pagehound import __version__
 from pagehound.errors import Misconfigured, PagehoundError
 
@@ -25,6 +25,7 @@ for command in (
     asking.similar,
     asking.search,
     asking.evaluate,
+    managing.retry,
     serving.api,
     serving.worker,
     archiving.backup,

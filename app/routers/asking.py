@@ -6,6 +6,7 @@ import numpy as np
 from fastapi import APIRouter, Query, Request
 from numpy.typing import NDArray
 
+from app.forms import source_of
 from app.front_end import FrontEnd
 from app.handlers import OneTurnRoute
 from app.parameters import (
@@ -17,7 +18,6 @@ from app.parameters import (
     Named,
     OneFile,
     Stored,
-    as_source,
     audit,
 )
 from pagehound.classification.classifier import Classifier
@@ -56,9 +56,8 @@ def classify(
 
     With a `split`, the answer is for the first segment, and `segments` lists them all.
     """
-    with as_source(file) as source:
-        question = Question(collection, front.caches.of(collection), front.asking, source)
-        answer = question.classify(read, split)
+    question = Question(collection, front.caches.of(collection), front.asking, source_of(file))
+    answer = question.classify(read, split)
     audit(request, (hit.document_id for hit in answer.neighbours))
     return answer
 
@@ -93,8 +92,7 @@ def similar_to_file(
     distance: Distance = "asymmetric",
 ) -> PageHits:
     """The stored pages that look most like a page of the file, whichever way it is turned."""
-    with as_source(file) as source:
-        descriptor = describe_one(front.asking, source, page)
+    descriptor = describe_one(front.asking, source_of(file), page)
     hits = _nearest(collection, front, descriptor, limit, filter, distance)
     audit(request, (hit.document_id for hit in hits))
     return PageHits(hits=hits)

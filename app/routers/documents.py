@@ -133,9 +133,9 @@ def change_documents(collection: Named, request: Request, changes: BulkChanges) 
 
 @router.post(COLLECTION + "/documents/retry", status_code=202, response_class=Response)
 def retry_unsorted_documents(collection: Named) -> None:
-    """Classify and route again every document that has no class, or that no route took.
+    """Process again every document that failed, has a failed page, or has no class or route.
 
-    For after teaching, or adding routes. The collection's `pending` count shows the progress.
+    For after an upgrade, teaching, or adding routes. `counts.pending` shows the progress.
     """
     collections.reconsider(collection)
 

@@ -10,12 +10,13 @@ from urllib.parse import quote
 from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
+from app.forms import source_of
 from app.handlers import OneTurnRoute
-from app.parameters import COLLECTION, DOCUMENT, Front, Named, OneFile, Stored, as_source
+from app.parameters import COLLECTION, DOCUMENT, Front, Named, OneFile, Stored
 from pagehound.errors import BadInput, Conflict, NotFound
 from pagehound.imaging.excerpts import pdf_of_pages
 from pagehound.imaging.signatures import HEAD_BYTES, PDF, media_type_of
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
 from pagehound.store.collection import Collection
 from pagehound.store.documents import original_name
 from pagehound.store.pages import Pages, PageState
@@ -84,7 +85,7 @@ def get_page_image(
     page_state(collection, document, n)
     with front.store.blobs.source(original_name(collection.id, document.original)) as source:
         index, crop = document.offset + n - 1, _parse_box(box) if box else None
-        picture, media_type = front.files.call(decoding.picture_of, source, index, crop, width)
+        picture, media_type = front.files.call(tasks.picture_of, source, index, crop, width)
     return Response(
         picture, headers={"cache-control": "private, max-age=60"}, media_type=media_type
     )
@@ -99,8 +100,7 @@ def preview_file(
     width: Width = None,
 ) -> Response:
     """A picture of a page of a file, since browsers show no TIFF. Nothing is stored."""
-    with as_source(file) as source:
-        picture, media_type = front.files.call(decoding.picture_of, source, page - 1, None, width)
+    picture, media_type = front.files.call(tasks.picture_of, source_of(file), page - 1, None, width)
     return Response(picture, media_type=media_type)
 
 

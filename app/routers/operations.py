@@ -1,5 +1,6 @@
 """Health and metrics."""
 
+import asyncio
 from typing import Literal
 
 from fastapi import APIRouter, Response
@@ -8,7 +9,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from app.metrics import exposition
 from app.parameters import Front
-from pagehound.errors import Unavailable
 from pagehound.service.views import View
 
 router = APIRouter(tags=["Operations"])
@@ -25,11 +25,10 @@ async def health() -> Health:
 
 
 @router.get("/readyz")
-def readiness(front: Front) -> Health:
-    """The store can be reached, the indexes are loaded and the decoders are warm."""
-    if not front.ready:
-        raise Unavailable("Pagehound is still starting.")
-    front.store.redis.ping()
+async def readiness(front: Front) -> Health:
+    """The store takes writes, the indexes are loaded and the decoders have passed their test."""
+    # Not in the requests' thread pool, all of which may be waiting for a Redis that hangs.
+    await asyncio.to_thread(front.check_ready)
     return Health()
 
 

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from app.forms import source_of
 from app.handlers import OneTurnRoute
 from app.paging import Paging
 from app.parameters import (
@@ -23,7 +24,6 @@ from app.parameters import (
     Name,
     Named,
     OneFile,
-    as_source,
 )
 from pagehound.errors import BadInput
 from pagehound.metadata import check_json, parse_object, sortable_ranges
@@ -167,9 +167,8 @@ def dry_run_routes(
 ) -> DryRun:
     """Which routes would take this file, and why. Nothing is stored or sent."""
     given = parse_object(metadata, "`metadata`") if metadata else {}
-    with as_source(file) as source:
-        question = Question(collection, front.caches.of(collection), front.asking, source)
-        classification, outcomes = question.route(given)
+    question = Question(collection, front.caches.of(collection), front.asking, source_of(file))
+    classification, outcomes = question.route(given)
     firing, passed_over = (
         [RouteOutcome(name=o.route.name, why=o.why) for o in outcomes if o.fires == fires]
         for fires in (True, False)

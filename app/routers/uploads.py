@@ -1,15 +1,15 @@
 """Taking documents in."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Query, Request, Response, UploadFile
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from app.forms import source_of
 from app.handlers import OneTurnRoute
-from app.parameters import COLLECTION, Body, Front, Key, Named, as_source, audit
+from app.parameters import COLLECTION, Body, Front, Key, Named, audit
 from app.waiting import wait_for_documents
 from pagehound.metadata import parse_object
 from pagehound.service.intake import Receipt, Terms, Upload, accept
@@ -73,9 +73,8 @@ async def upload_documents(
     )
 
     def store() -> list[Receipt]:
-        with ExitStack() as stack:
-            uploads = [Upload(f.filename or "", stack.enter_context(as_source(f))) for f in file]
-            return accept(collection, front.files, uploads, terms)
+        uploads = [Upload(sent.filename or "", source_of(sent)) for sent in file]
+        return accept(collection, front.files, uploads, terms)
 
     receipts = await run_in_threadpool(store)
     numbers = [receipt.document.number for receipt in receipts]

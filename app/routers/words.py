@@ -6,11 +6,12 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request
 from pydantic import BaseModel, Field
 
+from app.forms import source_of
 from app.front_end import FrontEnd
 from app.handlers import OneTurnRoute
-from app.parameters import COLLECTION, Filter, Front, Limit, Named, OneFile, as_source, audit
+from app.parameters import COLLECTION, Filter, Front, Limit, Named, OneFile, audit
 from pagehound.errors import BadInput
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
 from pagehound.service.presenting import counts_of
 from pagehound.service.views import View
 from pagehound.store.collection import Collection
@@ -104,9 +105,8 @@ def search_image(
     options: Annotated[SearchOptions, Query()],
 ) -> WordHits:
     """Find the word that an image shows."""
-    with as_source(file) as source:
-        model_folder = front.store.settings.model_dir
-        text, _ = front.asking.call(decoding.read_word_with_picture, model_folder, source)
+    model_folder = front.store.settings.model_dir
+    text, _ = front.asking.call(tasks.read_word_with_picture, model_folder, source_of(file))
     return _answer(collection, front, request, queries.image_query(text), options)
 
 
@@ -180,7 +180,6 @@ def recognize(
     chosen = Lexicon.parse(words.encode()) if words else None
     if lexicon:
         chosen = named_lexicon(front.store.redis, lexicon)
-    with as_source(file) as source:
-        model_folder = front.store.settings.model_dir
-        text, picture = front.asking.call(decoding.read_word_with_picture, model_folder, source)
+    model_folder = front.store.settings.model_dir
+    text, picture = front.asking.call(tasks.read_word_with_picture, model_folder, source_of(file))
     return Recognition(**asdict(recognition.recognize(text, chosen, picture)))

@@ -14,11 +14,11 @@ from pagehound.errors import TooLarge
 from pagehound.imaging.sources import Source
 from pagehound.metadata import Metadata
 from pagehound.routing.rules import Facts, Outcome, match_routes
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
+from pagehound.sandbox.pool import Sandbox
 from pagehound.service.caches import CollectionCache
 from pagehound.service.events import text_test
 from pagehound.service.presenting import Presenter
-from pagehound.service.sandbox import Sandbox
 from pagehound.service.teaching import judge, predict, rotation_by_example
 from pagehound.service.views import Classification
 from pagehound.store.collection import Collection
@@ -36,8 +36,8 @@ _PAGES_A_CALL = 8
 
 def describe_one(sandbox: Sandbox, source: Source, page: int) -> NDArray[np.float32] | None:
     """The descriptor of a page, counted from 1, or None if it is blank."""
-    count, results = sandbox.call(decoding.on_pages, decoding.describe, source, [page - 1])
-    decoding.check_page_number(page, count)
+    count, results = sandbox.call(tasks.on_pages, tasks.describe, source, [page - 1])
+    tasks.check_page_number(page, count)
     if isinstance(described := results[0], Exception):
         raise described
     return None if described.layout.blank else described.layout.descriptor
@@ -53,7 +53,7 @@ class Question:
         self._sandbox, self._source = sandbox, source
         self._classifier = cache.teacher.classifier(collection)
         first = range(PAGES_CONSULTED)
-        self._count, described = sandbox.call(decoding.on_pages, decoding.describe, source, first)
+        self._count, described = sandbox.call(tasks.on_pages, tasks.describe, source, first)
         self._described = dict(enumerate(described))
         self._texts: dict[int, PageText | None] = {}
 
@@ -130,8 +130,8 @@ class Question:
         for index in pages:
             if index not in self._described:
                 batch = range(index, min(index + _PAGES_A_CALL, self._count))
-                step = decoding.describe
-                results = decoding.on_pages_apart(self._sandbox, step, self._source, batch)
+                step = tasks.describe
+                results = tasks.on_pages_apart(self._sandbox, step, self._source, batch)
                 self._described.update(zip(batch, results, strict=True))
             result = self._described[index]
             if not isinstance(result, Exception) and not result.layout.blank:
@@ -140,7 +140,7 @@ class Question:
                 break
         return found
 
-    def _page(self, index: int) -> decoding.Described:
+    def _page(self, index: int) -> tasks.Described:
         if isinstance(result := self._described[index], Exception):
             raise result
         return result
@@ -153,9 +153,9 @@ class Question:
         ]
 
     def _read(self, indices: list[int]) -> list[PageText | None]:
-        step = partial(decoding.read_page, self._collection.store.settings.model_dir)
+        step = partial(tasks.read_page, self._collection.store.settings.model_dir)
         for index in indices:
             if index not in self._texts:
-                (text,) = decoding.on_pages_apart(self._sandbox, step, self._source, [index])
+                (text,) = tasks.on_pages_apart(self._sandbox, step, self._source, [index])
                 self._texts[index] = None if isinstance(text, Exception) else text
         return [self._texts[index] for index in indices]

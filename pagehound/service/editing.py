@@ -111,15 +111,12 @@ def _edited(
 
 def retry_document(collection: Collection, number: int) -> DocumentRecord:
     """Decode again the pages that failed, and classify by the examples that there are now."""
-    documents, pages = Documents(collection), Pages(collection)
+    documents = Documents(collection)
 
     def attempt(transaction: Transaction) -> None:
         document = documents.get(number, transaction)
         if document.pending:
             return
-        for row, state in zip(document.rows, pages.get(document.rows, transaction), strict=True):
-            if state.failed:
-                pages.stage(transaction, row, state, PageState())
         stage_reopening(transaction, collection, document)
 
     collection.transact(attempt)
@@ -130,7 +127,10 @@ def stage_reopening(
     transaction: Transaction, collection: Collection, document: DocumentRecord
 ) -> None:
     """Send a document through the workers again, with its parts or with its stack."""
-    documents = Documents(collection)
+    documents, pages = Documents(collection), Pages(collection)
+    for row, state in zip(document.rows, pages.get(document.rows, transaction), strict=True):
+        if state.failed:
+            pages.stage(transaction, row, state, PageState())
     related = documents.find([document.parent] if document.parent else document.parts, transaction)
     for old in (document, *related.values()):
         documents.stage(transaction, old, replace(old, status="queued", error=None))

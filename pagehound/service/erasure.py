@@ -85,5 +85,5 @@ def _stage_rows(transaction: Transaction, collection: Collection, rows: range) -
         codes.column.stage_zeros(transaction, rows)
     collection.stage_count(transaction, "erasures", 1)
     at = collection.store.next_erasure_round()
-    collection.stage_job(transaction, "pack", round(at * 1000), at=at)
+    collection.stage_job(transaction, "pack", "erased", at=at)
     collection.store.stage_compaction(transaction)

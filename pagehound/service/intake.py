@@ -13,10 +13,11 @@ from msgspec.structs import replace
 from pagehound.errors import BadInput, Busy, Conflict, NotFound, PagehoundError
 from pagehound.imaging.sources import Source
 from pagehound.metadata import Metadata, check_spread
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
+from pagehound.sandbox.faults import LASTING_FAULTS
+from pagehound.sandbox.pool import Sandbox
 from pagehound.service.editing import edit_by_upload, retry_document
 from pagehound.service.events import stage_outcome
-from pagehound.service.sandbox import Sandbox
 from pagehound.store.collection import Collection
 from pagehound.store.columns import batches
 from pagehound.store.documents import Documents, identity, original_name
@@ -101,8 +102,8 @@ def _check(collection: Collection, uploads: Sequence[Upload], terms: Terms) -> N
 def _inspect(sandbox: Sandbox, upload: Upload, alone: bool) -> int | PagehoundError:
     """The page count, or why the file cannot be opened."""
     try:
-        return sandbox.call(decoding.count_pages, upload.source)
-    except decoding.FILE_FAULTS as error:
+        return sandbox.call(tasks.count_pages, upload.source)
+    except LASTING_FAULTS as error:
         if alone:
             raise
         return error
@@ -154,12 +155,12 @@ def _create(
         raise
 
     def attempt(transaction: Transaction) -> list[DocumentRecord | None]:
-        store.ledger.stage_reprieve(transaction, discard, deadline)
+        store.ledger.cancel_unbegun(transaction, discard, deadline)
         rivals = documents.identify(
             [identity(r.external_id, r.sha256) for r in records], transaction
         )
         if any(rivals):
-            store.ledger.stage(transaction, discard)
+            store.ledger.enqueue(transaction, discard)
         Pages(collection).stage_new(transaction, rows)
         step, size = _FIRST_JOBS[terms.kind]
         for batch in batches(numbers, size):
@@ -169,7 +170,11 @@ def _create(
             for record, rival in zip(records, rivals, strict=True)
         ]
 
-    return collection.transact(attempt)
+    try:
+        return collection.transact(attempt)
+    finally:
+        if time.time() >= deadline:  # The job may have run before the bytes arrived.
+            store.ledger.add(discard)
 
 
 def _record(

@@ -2,20 +2,16 @@
 
 from contextlib import suppress
 
-import numpy as np
-
 from pagehound.errors import Busy, DecoderFailed, TooLarge, UnreadablePage
 from pagehound.imaging.pdf_copying import draw_page, join_pdfs
 from pagehound.imaging.redaction import redact, redact_span
 from pagehound.imaging.signatures import HEAD_BYTES, PDF, media_type_of
 from pagehound.imaging.sources import Source, content_of
 from pagehound.imaging.stand_ins import notice, pdf_of_lines
-from pagehound.service.decoding import count_pages, picture_of
-from pagehound.service.sandbox import Sandbox
+from pagehound.sandbox.pool import Sandbox
+from pagehound.sandbox.tasks import count_pages, picture_of
 from pagehound.store.collection import Collection
-from pagehound.store.columns import CHUNK, batches
-from pagehound.store.documents import Documents, Flag, original_name
-from pagehound.store.jobs import Job
+from pagehound.store.documents import Documents, original_name
 from pagehound.store.journal import postpone_during_backup
 from pagehound.store.store import Store
 
@@ -74,18 +70,6 @@ def _can_be_drawn(sandbox: Sandbox, source: Source, index: int) -> bool:
     except (UnreadablePage, *_OVERWHELMED):
         return False
     return True
-
-
-def find_unredacted(collection: Collection) -> None:
-    """Once for a collection, since a store may hold stacks whose parts went without a `redact`."""
-    documents, (last,) = Documents(collection), collection.counters("last_document")
-    for span in batches(range(last + 1), CHUNK):
-        flags = documents.summaries.read(span)["flags"]
-        stacks = span.start + np.flatnonzero(flags & Flag.STACK.value)
-        for stack in documents.find(stacks.tolist()).values():
-            if stack.incomplete:
-                collection.store.ledger.add(Job("redact", collection.id, (stack.number,)))
-    collection.transact(lambda transaction: collection.stage_counter(transaction, "redacting", 1))
 
 
 def _kept_pages(store: Store, collection_id: str, number: int) -> set[int]:

@@ -72,11 +72,14 @@ def _stage_documents(
         return
     documents = Documents(collection)
     found = documents.find(numbers, transaction)
-    ready = [document for document in found.values() if document.status == "ready"]
+    retrying = collection.record.reconsidering is not None
+    ready = [d for d in found.values() if d.status == "ready" or (retrying and not d.pending)]
     all_states = Pages(collection).get_many([document.rows for document in ready])
     reopened: set[int] = set()
     for document, states in zip(ready, all_states, strict=True):
-        if collection.record.read_text and not document.parent and any(s.unread for s in states):
+        unread = collection.record.read_text and any(state.unread for state in states)
+        broken = document.status == "failed" or any(state.failed for state in states)
+        if not document.parent and (unread or (retrying and broken)):
             stage_reopening(transaction, collection, document)
             reopened.add(document.number)
         elif document.parent in reopened:

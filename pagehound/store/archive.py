@@ -19,8 +19,8 @@ from datetime import UTC, datetime
 from typing import IO, NamedTuple
 
 from pagehound import __version__
-from pagehound.errors import DamagedArchive, Misconfigured, Unavailable
-from pagehound.store.connection import FORMAT_VERSION
+from pagehound.errors import DamagedArchive, Unavailable
+from pagehound.store.formats import FORMAT_VERSION, readable_format
 
 _MANIFEST, _DIGEST = "pagehound.json", "sha256"
 _NAME = re.compile(r"redis/\d+|blobs/[0-9a-f]+/(originals/\d+/\d+|packs/\d+-[0-9a-f]+)", re.ASCII)
@@ -35,7 +35,9 @@ class Member(NamedTuple):
     pieces: Iterable[bytes]
 
 
-def write_archive(file: IO[bytes], members: Iterable[Member]) -> None:
+def write_archive(
+    file: IO[bytes], members: Iterable[Member], version: int = FORMAT_VERSION
+) -> None:
     digest, now = hashlib.sha256(), int(time.time())
 
     # `tarfile.TarFile` would keep every header in memory, and wants files rather than pieces.
@@ -53,7 +55,7 @@ def write_archive(file: IO[bytes], members: Iterable[Member]) -> None:
         file.write(bytes(-size % tarfile.BLOCKSIZE))
 
     began = datetime.fromtimestamp(now, UTC).isoformat()
-    manifest = json.dumps({"format": FORMAT_VERSION, "version": __version__, "time": began})
+    manifest = json.dumps({"format": version, "version": __version__, "time": began})
     write(_MANIFEST, len(manifest), [manifest.encode()])
     for member in members:
         write(*member)
@@ -61,8 +63,11 @@ def write_archive(file: IO[bytes], members: Iterable[Member]) -> None:
     file.write(bytes(2 * tarfile.BLOCKSIZE))
 
 
-def read_archive(file: IO[bytes]) -> Iterator[Member]:
-    """Each member must be read before the next. They are known to be whole only at the end."""
+def read_archive(file: IO[bytes]) -> tuple[int, Iterator[Member]]:
+    """The format of its store, and its members.
+
+    Each member must be read before the next. They are known to be whole only at the end.
+    """
     digest = hashlib.sha256()
 
     def content(size: int) -> Iterator[bytes]:
@@ -83,13 +88,19 @@ def read_archive(file: IO[bytes]) -> Iterator[Member]:
             digest.update(f"{header.name} {header.size}\n".encode())
         return Member(header.name, header.size, content(header.size))
 
-    _check_manifest(next_member(_NOT_AN_ARCHIVE))
-    while (member := next_member(_CUT_OFF)).name != _DIGEST:
-        if not _NAME.fullmatch(member.name):
-            raise DamagedArchive(f"The archive has a member with the unsafe name {member.name!r}.")
-        yield member
-    if _read(file, 2 * digest.digest_size) != digest.hexdigest().encode():
-        raise DamagedArchive("The archive is damaged: its checksum is wrong. Use another backup.")
+    def members() -> Iterator[Member]:
+        while (member := next_member(_CUT_OFF)).name != _DIGEST:
+            if not _NAME.fullmatch(member.name):
+                raise DamagedArchive(
+                    f"The archive has a member with the unsafe name {member.name!r}."
+                )
+            yield member
+        if _read(file, 2 * digest.digest_size) != digest.hexdigest().encode():
+            raise DamagedArchive(
+                "The archive is damaged: its checksum is wrong. Use another backup."
+            )
+
+    return _format_in(next_member(_NOT_AN_ARCHIVE)), members()
 
 
 def whole(member: Member) -> io.BytesIO:
@@ -102,15 +113,11 @@ def _read(file: IO[bytes], size: int) -> bytes:
     return data
 
 
-def _check_manifest(member: Member) -> None:
+def _format_in(member: Member) -> int:
     if member.name != _MANIFEST or member.size > _PIECE_BYTES:
         raise DamagedArchive(_NOT_AN_ARCHIVE)
     try:
         found = json.load(whole(member))["format"]
     except (ValueError, KeyError, TypeError):
         raise DamagedArchive(_NOT_AN_ARCHIVE) from None
-    if found != FORMAT_VERSION:
-        raise Misconfigured(
-            f"The archive has format {found!r}, and this Pagehound reads format {FORMAT_VERSION}. "
-            "Upgrade Pagehound."
-        )
+    return readable_format(found, "archive")

@@ -18,6 +18,7 @@ from pagehound.store.blobs import SMALL_FILE_BYTES, Blobs
 from pagehound.store.collection import collection_of_key
 from pagehound.store.descriptors import pack_name
 from pagehound.store.documents import original_name
+from pagehound.store.formats import stored_format
 from pagehound.store.journal import leased
 from pagehound.store.records import DocumentRecord
 from pagehound.store.snapshot import Command, encode, snapshot
@@ -83,6 +84,7 @@ def _kind(document: DocumentRecord) -> int:
 
 
 def back_up(store: Store, file: IO[bytes]) -> Contents:
+    """In the format that the store has, since an older Pagehound may still be serving it."""
     inventory = Inventory()
 
     def members(spool: IO[bytes]) -> Iterator[Member]:
@@ -90,7 +92,7 @@ def back_up(store: Store, file: IO[bytes]) -> Contents:
         yield from _blob_members(store.blobs, inventory.blobs())
 
     with tempfile.TemporaryFile() as spool, leased(store.redis):
-        write_archive(file, members(spool))
+        write_archive(file, members(spool), stored_format(store.redis))
     return inventory.contents()
 
 
@@ -123,7 +125,7 @@ def _blob_members(blobs: Blobs, wanted: Iterator[tuple[str, bool]]) -> Iterator[
             ) from None
 
     def fetch_if_small(name: str, required: bool) -> Member | None:
-        """A long download that waited for its turn would time out."""
+        """A long download is not held open while it waits for its turn."""
         member = begin(name, required)
         if member is None or member.size > SMALL_FILE_BYTES:
             return None

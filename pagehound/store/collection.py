@@ -2,17 +2,17 @@
 
 import re
 import secrets
-import time
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from pagehound.errors import NotFound
+from pagehound.errors import NotFound, Unavailable
 from pagehound.store.connection import Client
+from pagehound.store.formats import MIGRATION
 from pagehound.store.jobs import Job
-from pagehound.store.journal import JOURNALLED, postpone_during_backup
+from pagehound.store.journal import postpone_during_backup, script
 from pagehound.store.records import CollectionRecord
 from pagehound.store.store import COLLECTIONS, GENERATION, Store
 from pagehound.store.transaction import Transaction, transact
@@ -33,14 +33,10 @@ Counter = Literal[
     "lessons",  # changes whenever the set of examples does
     "rereadings",  # changes whenever the text of an example does
     "erasures",
-    "redacting",  # 1 once every stack that has lost a part is redacted, or is owed that
     "revising",  # documents that a change of settings has yet to reach
     "revised_to",
 ]
 Table = Literal["documents", "owners"]
-
-BACKLOG = 500
-"""A collection with more documents pending does not hold up other collections."""
 
 _LOG_LENGTH = 10_000
 _KEY = re.compile(rb"ph:\{([0-9a-f]+)\}:")
@@ -49,8 +45,8 @@ local id = ARGV[1] ~= '' and ARGV[1] or redis.call('HGET', KEYS[1], ARGV[2])
 if not id then return false end
 local prefix = 'ph:{' .. id .. '}:'
 local newest = redis.call('XREVRANGE', prefix .. 'log', '+', '-', 'COUNT', 1)[1]
-return {id, redis.call('GET', KEYS[2]), newest and newest[1] or '0-0',
-        unpack(redis.call('HGETALL', prefix .. 'state'))}
+return {id, redis.call('EXISTS', KEYS[3]), redis.call('GET', KEYS[2]),
+        newest and newest[1] or '0-0', unpack(redis.call('HGETALL', prefix .. 'state'))}
 """
 _ALLOCATE = """
 if redis.call('EXISTS', KEYS[1]) == 0 then return false end
@@ -89,20 +85,25 @@ class Collection:
     `reload` brings them up to date, as does the start of every transaction.
     """
 
-    def __init__(self, store: Store, collection_id: str = "", *, name: str = "") -> None:
+    def __init__(
+        self, store: Store, collection_id: str = "", *, name: str = "", migrating: bool = False
+    ) -> None:
+        self._migrating = migrating
         self.store = store
         self.redis = store.redis
         self.id, self._name = collection_id, name
         self.reload()
 
     def reload(self) -> None:
-        script = self.redis.register_script(_OPEN)
-        if (reply := script([COLLECTIONS, GENERATION], [self.id, self._name])) is None:
+        fetch = self.redis.register_script(_OPEN)
+        if (reply := fetch([COLLECTIONS, GENERATION, MIGRATION], [self.id, self._name])) is None:
             name = self._name
             raise NotFound(
                 f"There is no collection `{name}`. Create it: PUT /v1/collections/{name}"
             )
-        collection_id, self.generation, newest, *fields = reply
+        collection_id, in_migration, self.generation, newest, *fields = reply
+        if in_migration and not self._migrating:
+            raise Unavailable("The store is being migrated to a new format. Try again shortly.")
         self._fields = dict(zip(fields[::2], fields[1::2], strict=True))
         if (revision := self._fields.get(b"revision")) is None:
             raise NotFound("The collection has been deleted.")
@@ -126,17 +127,14 @@ class Collection:
     def stage_job(
         self, transaction: Transaction, name: str, *arguments: int | str, at: float | None = None
     ) -> None:
-        job = Job(name, self.id, arguments)
-        if job.queue in ("descriptor", "crf") and self.counters("pending")[0] > BACKLOG:
-            # A job with a time is queued only once it is among the oldest, which lets others pass.
-            at = at or time.time()
-        self.store.ledger.stage(transaction, job, at=at)
+        self.store.ledger.enqueue(transaction, Job(name, self.id, arguments), at=at)
 
     def stage_removal(self, transaction: Transaction) -> None:
         """From this on nothing can be written to it, and the `drop` job clears the rest."""
         self.store.stage_name(transaction, self.record.name, None)
         transaction.do("DEL", self._state, self.prefix + "record")
         self.stage_job(transaction, "drop")
+        transaction.frees_memory = True
 
     def counters(self, *names: Counter) -> list[int]:
         return [int(self._fields.get(name.encode(), 0)) for name in names]
@@ -153,7 +151,7 @@ class Collection:
 
     def allocate(self, *, documents: int = 0, rows: int = 0) -> tuple[range, range]:
         """Document numbers, which count from 1, and rows. Neither is ever given out twice."""
-        allocate = self.redis.register_script(JOURNALLED + _ALLOCATE)
+        allocate = self.redis.register_script(script(_ALLOCATE))
         reply = allocate([self._state], [documents, rows])
         if reply is None:
             raise NotFound("The collection has been deleted.")
@@ -193,6 +191,7 @@ def drop_remains(store: Store, collection_id: str) -> None:
     while cursor != 0:
         cursor, keys = store.redis.scan(cursor or 0, key_prefix(collection_id) + "*", count=2000)
         removal = Transaction(store.redis)
+        removal.frees_memory = True
         for key in keys:
             removal.do("UNLINK", key)
         removal.commit()

@@ -1,4 +1,4 @@
-"""Reaching Redis, and refusing one that could lose data."""
+"""Reaching Redis, also after a failover, and telling an outage from a fault of ours."""
 
 import time
 from typing import Any
@@ -10,25 +10,53 @@ from pagehound.errors import Misconfigured, Unavailable
 Client = Any
 """A `redis.Redis` with replies in bytes. Its own types allow text as well, at every call."""
 
-FORMAT_VERSION = 1
-FORMAT_KEY = "ph:format"
-
 _START_SECONDS = 10
-_REFUSALS = (redis.OutOfMemoryError, redis.ReadOnlyError)
+_CONNECTIONS = 10_000
+"""A thread holds one connection at a time, so the threads are the real limit."""
+
+_PASSING_ERRORS = frozenset(
+    ("BUSY", "LOADING", "MASTERDOWN", "MISCONF", "NOREPLICAS", "OOM", "READONLY", "UNBLOCKED")
+)
+# Redis refuses a script with such a first line wherever it would refuse a write.
+_TRIAL_WRITE = "#!lua flags=allow-oom\nreturn 1"
 
 
-def connect(url: str) -> Client:
+class _FollowingClient(redis.Redis):
+    """After a failover behind one address, pooled connections still lead to the old primary."""
+
+    def execute_command(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().execute_command(*arguments, **options)  # type: ignore[no-untyped-call]
+        except redis.ReadOnlyError:
+            # Nothing was written, so the command can be sent again, on a new connection.
+            self.connection_pool.disconnect(inuse_connections=False)
+            return super().execute_command(*arguments, **options)  # type: ignore[no-untyped-call]
+
+
+def connect(url: str, *, seconds: float = 60) -> Client:
+    """`seconds` is how long a command may wait for its reply."""
     try:
-        return redis.Redis.from_url(url, protocol=2, socket_timeout=60, socket_connect_timeout=5)
+        return _FollowingClient.from_url(
+            url,
+            protocol=2,
+            socket_timeout=seconds,
+            socket_connect_timeout=min(seconds, 5),
+            max_connections=_CONNECTIONS,
+        )
     except ValueError as error:
         raise Misconfigured(f"PAGEHOUND_REDIS_URL is not usable: {error}") from None
 
 
 def is_outage(error: BaseException) -> bool:
     """Whether Redis is down, loading, busy, full or read-only, so that a later try may succeed."""
-    return isinstance(error, (redis.ConnectionError, redis.TimeoutError, *_REFUSALS)) or (
-        isinstance(error, redis.ResponseError) and str(error).startswith(("MISCONF", "BUSY "))
+    return isinstance(error, redis.ConnectionError | redis.TimeoutError) or (
+        isinstance(error, redis.ResponseError) and error.status_code in _PASSING_ERRORS
     )
+
+
+def try_writing(client: Client) -> None:
+    """Raise the error that a write would meet, without writing. A full Redis passes."""
+    client.eval(_TRIAL_WRITE, 0)
 
 
 def await_server(client: Client) -> None:
@@ -46,27 +74,3 @@ def await_server(client: Client) -> None:
                     f"Cannot reach Redis: {error} Check PAGEHOUND_REDIS_URL."
                 ) from None
         time.sleep(0.05)
-
-
-def check_durability(client: Client) -> None:
-    info = client.info()
-    faults = []
-    if info.get("maxmemory") and info.get("maxmemory_policy") != "noeviction":
-        faults.append("would evict keys (set `maxmemory-policy noeviction`)")
-    if not info.get("aof_enabled"):
-        faults.append("has no append-only file (set `appendonly yes` and `appendfsync always`)")
-    if faults:
-        raise Misconfigured(
-            f"This Redis {' and '.join(faults)}, so documents could be lost. "
-            "To accept that, set PAGEHOUND_ALLOW_UNSAFE_REDIS=true."
-        )
-
-
-def check_format(client: Client) -> None:
-    """Stamp an empty store with this format, and refuse a store of another."""
-    client.set(FORMAT_KEY, FORMAT_VERSION, nx=True)
-    if (found := int(client.get(FORMAT_KEY))) != FORMAT_VERSION:
-        raise Misconfigured(
-            f"The store has format {found}, and this Pagehound reads format {FORMAT_VERSION}. "
-            "Upgrade Pagehound."
-        )

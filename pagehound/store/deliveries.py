@@ -162,7 +162,7 @@ class Deliveries:
         if old.stream:
             transaction.call(_WITHDRAW, self._places, old.id, self._stream(old.stream))
         forget = Job("forget", self._collection.id, (old.id,))
-        self._collection.store.ledger.stage_cancel(transaction, forget)
+        self._collection.store.ledger.cancel(transaction, forget)
 
     def _log(self, status: DeliveryStatus | None) -> str:
         return f"{self._prefix}delivery-log:{status or 'all'}"

@@ -105,7 +105,7 @@ class Descriptors:
         discard = Job("discard-pack", collection.id, (pack, token))
         store.ledger.add(discard, at=deadline)
         self._blobs.put({pack_name(collection.id, pack, token): content.astype("<f2").tobytes()})
-        store.ledger.stage_reprieve(transaction, discard, deadline)
+        store.ledger.cancel_unbegun(transaction, discard, deadline)
         transaction.do("HSET", self._packs, pack, token)
         transaction.do("HDEL", self._loose, *rows)
         if old:

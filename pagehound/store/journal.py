@@ -17,7 +17,7 @@ from pagehound.store.connection import Client
 LEASE = "ph:lease"
 JOURNAL = "ph:journal"
 
-JOURNALLED = rf"""
+_JOURNALLED = rf"""
 local redis, unrecorded = redis, redis.call
 if unrecorded('EXISTS', '{JOURNAL}') == 1 then
   local reads = {{EXISTS = 1, GET = 1, HEXISTS = 1, HGET = 1, ZSCORE = 1}}
@@ -36,7 +36,6 @@ if unrecorded('EXISTS', '{JOURNAL}') == 1 then
   end}}
 end
 """
-"""Begins every Lua script that writes. The store is written in no other way."""
 
 _LEASE_SECONDS = 30
 _RENEW = """
@@ -45,6 +44,16 @@ redis.call('EXPIRE', KEYS[2], ARGV[2])
 return redis.call('EXPIRE', KEYS[1], ARGV[2])
 """
 _BATCH = 200
+
+
+def script(body: str, *, when_full: bool = False) -> str:
+    """A Lua script that writes. The store is written in no other way.
+
+    In `body`, `redis.call` is journalled and `unrecorded` is not. The first line makes Redis refuse
+    the script as a whole wherever it would refuse a write, which includes being full unless the
+    script is one that must run `when_full`.
+    """
+    return f"#!lua{' flags=allow-oom' * when_full}{_JOURNALLED}{body}"
 
 
 class Postponed(Unavailable):

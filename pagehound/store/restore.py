@@ -24,7 +24,9 @@ from pagehound.store.backup import BLOBS_AT_ONCE, Contents, Inventory
 from pagehound.store.blobs import SMALL_FILE_BYTES
 from pagehound.store.collection import Collection, collection_of_key, key_prefix, stage_record
 from pagehound.store.connection import is_outage
+from pagehound.store.formats import FORMAT_KEY, FORMAT_VERSION, stored_format
 from pagehound.store.journal import leased
+from pagehound.store.migration import finish_migration, stage_beginning
 from pagehound.store.records import CollectionRecord
 from pagehound.store.snapshot import LOCAL_KEYS, Command, decode, replay
 from pagehound.store.store import GENERATION, RESTORING, Store
@@ -32,28 +34,31 @@ from pagehound.store.transaction import Transaction
 
 _BLOBS_A_BATCH = 64
 _STAGED = b"ph:staged:"
-_TRACES = (b"ph:due:", b"ph:delivery-totals")
+_TRACES = (b"ph:jobs:", b"ph:due:", b"ph:attempts", b"ph:delivery-totals")
 """What a store that was emptied by deleting everything still holds."""
 _NOT_EMPTY = "The store is not empty. Restore into a new --data-dir, or an empty Redis and bucket."
 
 
 def restore(store: Store, file: IO[bytes]) -> Contents:
-    members = read_archive(file)
+    version, members = read_archive(file)
+    stored_format(store.redis)
     with leased(store.redis) as lease:
         _undo(store)
         if traces := _require_empty(store, besides=()):
             store.redis.unlink(*traces)
         if any(store.blobs.names("")):
             raise Conflict(_NOT_EMPTY)
+        store.redis.set(FORMAT_KEY, FORMAT_VERSION)
         loader = _Loader(store)
         try:
             loader.load(members)
             lease.renew()
-            store.change_directory(partial(_stage_opening, store, loader.inventory))
+            store.change_directory(partial(_stage_opening, store, loader.inventory, version))
         except BaseException:
             with suppress(RedisError, Unavailable):
                 _undo(store)
             raise
+    finish_migration(store)
     return loader.inventory.contents()
 
 
@@ -134,13 +139,17 @@ def _require_empty(store: Store, *, besides: tuple[bytes, ...]) -> list[bytes]:
     return traces
 
 
-def _stage_opening(store: Store, inventory: Inventory, transaction: Transaction) -> None:
+def _stage_opening(
+    store: Store, inventory: Inventory, version: int, transaction: Transaction
+) -> None:
     # A front end may be running, and someone may have used it meanwhile.
     _require_empty(store, besides=(b"ph:{", _STAGED, RESTORING.encode()))
     for key in set(store.redis.scan_iter(_STAGED + b"*", count=2000)):
         transaction.do("RENAME", key, key.removeprefix(_STAGED))
     for collection_id in inventory.collection_ids():
         stage_record(transaction, _with_new_suffix(store, collection_id))
+    if version < FORMAT_VERSION:
+        stage_beginning(transaction)
     transaction.do("DEL", RESTORING)
     transaction.do("SET", GENERATION, secrets.token_hex(8))
     # Documents that were deleted during the backup have passed through the append-only file.
@@ -150,7 +159,7 @@ def _stage_opening(store: Store, inventory: Inventory, transaction: Transaction)
 def _with_new_suffix(store: Store, collection_id: str) -> CollectionRecord:
     """So that no id is given out again which was given after the backup."""
     try:
-        collection = Collection(store, collection_id)
+        collection = Collection(store, collection_id, migrating=True)
         (last,) = collection.counters("last_document")
     except (NotFound, ResponseError, ValueError, msgspec.DecodeError) as error:
         if is_outage(error):

@@ -8,18 +8,18 @@ import hiredis
 from redis import ResponseError
 
 from pagehound.errors import DamagedArchive, Unavailable
-from pagehound.store.connection import FORMAT_KEY, Client
-from pagehound.store.jobs import ATTEMPTS
+from pagehound.store import ledger
+from pagehound.store.connection import Client
+from pagehound.store.formats import FORMAT_KEY, MIGRATION_LOCK
 from pagehound.store.journal import JOURNAL, LEASE, Journal
 from pagehound.store.store import DIRECTORY_REVISION, GENERATION
 
 Command = Sequence[bytes]
 """Its name, its one key, and its other arguments."""
 
-LOCAL_KEYS = frozenset(
-    key.encode() for key in (FORMAT_KEY, GENERATION, DIRECTORY_REVISION, ATTEMPTS, LEASE, JOURNAL)
-)
-"""These describe one server rather than the data in it. Nor are Docket's keys copied."""
+_LOCAL = FORMAT_KEY, MIGRATION_LOCK, GENERATION, DIRECTORY_REVISION, LEASE, JOURNAL
+LOCAL_KEYS = frozenset(key.encode() for key in (*_LOCAL, *ledger.LOCAL_KEYS))
+"""These describe one server rather than the data in it."""
 
 _REPLAYABLE = frozenset(b"DEL HDEL HSET SET SETRANGE UNLINK XADD XDEL ZADD ZREM".split())
 _PIECE_BYTES = 2**20

@@ -6,14 +6,15 @@ import time
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from redis import ResponseError
-
 from pagehound.errors import Misconfigured, NotFound, Unavailable
 from pagehound.settings import Settings
 from pagehound.store.blobs import open_blobs
-from pagehound.store.connection import await_server, check_durability, check_format, connect
-from pagehound.store.jobs import Job, Ledger
+from pagehound.store.connection import await_server, connect
+from pagehound.store.formats import stored_format
+from pagehound.store.jobs import Job
 from pagehound.store.journal import postpone_during_backup
+from pagehound.store.ledger import Ledger
+from pagehound.store.requirements import check_server
 from pagehound.store.transaction import Transaction, transact
 
 T = TypeVar("T")
@@ -38,15 +39,19 @@ class Store:
         self.settings = settings
         self.redis_url = settings.redis_url.get_secret_value()
         self.redis = connect(self.redis_url)
-        self.blobs = open_blobs(settings.blob_url, machine_role=settings.s3_machine_role)
+        self.blobs = open_blobs(
+            settings.blob_url,
+            machine_role=settings.s3_machine_role,
+            stall_seconds=settings.stall_seconds,
+            erase_seconds=settings.erase_seconds,
+        )
         self.ledger = Ledger(self.redis)
 
     def check(self) -> None:
-        """Wait for Redis, and refuse one that is unsafe or holds another format."""
+        """Wait for Redis, and refuse one that is unfit or holds a later format."""
         await_server(self.redis)
-        if not self.settings.allow_unsafe_redis:
-            check_durability(self.redis)
-        check_format(self.redis)
+        check_server(self.redis, allow_unsafe=self.settings.allow_unsafe_redis)
+        stored_format(self.redis)
         self.refuse_half_restored()
         self.check_blobs()
 
@@ -105,27 +110,12 @@ class Store:
         period = self.settings.erase_seconds / 3
         return (math.floor(time.time() / period) + 1) * period
 
+    def erasure_overdue(self) -> float:
+        """By how many seconds the oldest deletion that is not yet erased is late."""
+        since = self.ledger.erasing_since()
+        return max(time.time() - since - self.settings.erase_seconds, 0) if since else 0
+
     def stage_compaction(self, transaction: Transaction) -> None:
-        at = self.next_erasure_round()
-        self.ledger.stage(transaction, Job("compact", "-", (round(at * 1000),)), at=at + 0.1)
-
-    def compact(self) -> None:
-        """Rewrite the append-only file, so that it no longer holds what was deleted."""
-        if not self._await_rewrite()["aof_enabled"]:
-            return
-        postpone_during_backup(self.redis)  # whose journal may hold it still
-        try:
-            self.redis.bgrewriteaof()
-        except ResponseError as error:
-            if "in progress" in str(error):
-                raise Unavailable("Redis is busy with another rewrite.") from error
-            return  # Managed servers forbid the command, and keep their files themselves.
-        if self._await_rewrite()["aof_last_bgrewrite_status"] != "ok":
-            raise Unavailable("Redis could not rewrite its append-only file.")
-
-    def _await_rewrite(self) -> dict[str, object]:
-        while True:
-            info: dict[str, object] = self.redis.info("persistence")
-            if not (info.get("aof_rewrite_in_progress") or info.get("aof_rewrite_scheduled")):
-                return info
-            time.sleep(0.1)
+        """Every transaction that deletes users' content calls this."""
+        transaction.frees_memory = True
+        self.ledger.enqueue(transaction, Job("compact", "-"), at=self.next_erasure_round() + 0.1)

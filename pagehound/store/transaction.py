@@ -11,7 +11,7 @@ from typing import TypeVar
 from redis import Redis
 
 from pagehound.errors import Busy
-from pagehound.store.journal import JOURNALLED
+from pagehound.store.journal import script
 
 Argument = bytes | str | int | float
 T = TypeVar("T")
@@ -43,9 +43,9 @@ class Stale(Exception):
 
 
 @cache
-def _script(procedures: tuple[str, ...]) -> str:
+def _script(procedures: tuple[str, ...], when_full: bool) -> str:
     functions = ",".join(f"function(first, last)\n{body}\nend" for body in procedures)
-    return f"{JOURNALLED}local procedures = {{{functions}}}\n{_RUNNER}"
+    return script(f"local procedures = {{{functions}}}\n{_RUNNER}", when_full=when_full)
 
 
 class Transaction:
@@ -56,7 +56,8 @@ class Transaction:
         self._guards: list[Argument] = []
         self._writes: list[Argument] = []
         self._procedures: dict[str, int] = {}
-        self._callbacks: list[Callable[[], object]] = []
+        self.frees_memory = False
+        """Set by a deletion, which must succeed even while Redis is full."""
 
     def expect(self, *command: Argument, reply: Argument | None) -> None:
         """Commit only if the read `command` still gives `reply`. Nil and empty are alike."""
@@ -71,17 +72,12 @@ class Transaction:
         number = self._procedures.setdefault(procedure, len(self._procedures) + 1)
         self._writes += (number, len(arguments), *arguments)
 
-    def after_commit(self, callback: Callable[[], object]) -> None:
-        self._callbacks.append(callback)
-
     def commit(self) -> None:
         if not self._writes:
             return
-        script = self._redis.register_script(_script(tuple(self._procedures)))
-        if not script(args=self._guards + self._writes):
+        run = self._redis.register_script(_script(tuple(self._procedures), self.frees_memory))
+        if not run(args=self._guards + self._writes):
             raise Stale
-        for callback in self._callbacks:
-            callback()
 
 
 def transact(redis: Redis, attempt: Callable[[Transaction], T]) -> T:

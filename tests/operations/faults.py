@@ -9,7 +9,6 @@ import psutil
 from redis import RedisError
 
 from pagehound.store.collection import Collection
-from pagehound.store.jobs import ATTEMPTS, Job
 from tests.operations.clerk import FORMS, PATIENCE_SECONDS, Entry
 from tests.operations.saboteur import sitecustomize as saboteur
 from tests.operations.scans import tiff
@@ -29,8 +28,7 @@ def _watch_for(condition):
 
 
 def _has_job(premises, queue):
-    running = premises.store.redis.hkeys(ATTEMPTS)
-    return any(Job.parse(key.decode()).queue == queue for key in running)
+    return premises.store.redis.exists(f"ph:jobs:{queue}:leases")
 
 
 def _victim(premises, role):

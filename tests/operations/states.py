@@ -1,5 +1,6 @@
 """A store's whole content, read in the plainest way, for comparing."""
 
+from pagehound.store.jobs import Job
 from pagehound.store.snapshot import LOCAL_KEYS
 
 
@@ -17,6 +18,16 @@ def keys(redis):
     }
     found = {key: readers[redis.type(key)](key) for key in set(redis.keys("ph:*")) - LOCAL_KEYS}
     return {key: value for key, value in found.items() if value}
+
+
+def owed_jobs(redis, state=""):
+    """All jobs in the ledger, or those in one state: `later`, `due` or `leases`."""
+    sets = [key for part in ("later", "due:*", "leases") for key in redis.keys(f"ph:jobs:*:{part}")]
+    pipeline = redis.pipeline()
+    for key in sets:
+        if state.encode() in key:
+            pipeline.zrange(key, 0, -1)
+    return [Job.parse(key.decode()) for found in pipeline.execute() for key in found]
 
 
 def files(folder):

@@ -10,13 +10,13 @@ import httpx
 import psutil
 
 from pagehound.service.refitting import FIRST_FIT_PAGES
-from pagehound.store.jobs import QUEUES
 from tests.operations.clerk import FORMS, LETTERS, PATIENCE_SECONDS, Clerk, Entry
 from tests.operations.faults import FAULTS
 from tests.operations.inspection import STREAM, WEBHOOKS, inspect
 from tests.operations.premises import open_premises
 from tests.operations.receiver import flapping_receiver
 from tests.operations.scans import bundles
+from tests.operations.states import owed_jobs
 from tests.serving import until
 
 _STEPS_A_FAULT = 4
@@ -80,8 +80,7 @@ def _drain(premises, clerk):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         clerk.ask("GET", "/readyz")
-        ledgers = (premises.store.redis.zrange(f"ph:due:{queue}", 0, -1) for queue in QUEUES)
-        owed = [job for jobs in ledgers for job in jobs if not job.startswith(b"forget ")]
+        owed = [job for job in owed_jobs(premises.store.redis) if job.name != "forget"]
         for path in (f"{FORMS}/deliveries?status=pending", f"{FORMS}/deliveries?status=failed"):
             owed += clerk.ask("GET", path).json()["deliveries"]
         owed += (p for p in (FORMS, LETTERS) if clerk.ask("GET", p).json()["counts"]["pending"])

@@ -13,28 +13,24 @@ import pytest
 from app.supervisor import embedded_server_alone
 from pagehound.settings import Settings
 from pagehound.store.backup import back_up
-from pagehound.store.connection import check_format
 from pagehound.store.embedded import DataFolder
+from pagehound.store.formats import stored_format
 from pagehound.store.journal import JOURNAL, LEASE
 from pagehound.store.restore import restore
 from pagehound.store.store import GENERATION, RESTORING, Store
 from tests.operations.machines import pagehound
 from tests.operations.mailroom import ARCHIVE, MAIL, answers, call, furnish, upload
 from tests.operations.scans import form, letter, tiff
-from tests.operations.states import files, keys
+from tests.operations.states import files, keys, owed_jobs
 from tests.serving import PAGEHOUND, environment, serve, until
 
 _SETTINGS = {"worker_processes": 1, "query_processes": 1, "erase_seconds": 1, "api_key": "root"}
 
 
-def await_rest(store, but=(b"forget", b"compact", b"erase", b"drop", b"discard")):
+def await_rest(store, but=("forget", "compact", "erase", "drop", "discard")):
     """Until no job is left but those that wait for next month, or for a backup to end."""
 
-    def owed():
-        ledgers = (store.redis.zrange(key, 0, -1) for key in store.redis.keys("ph:due:*"))
-        return [job for jobs in ledgers for job in jobs if not job.startswith(but)]
-
-    until(lambda: not owed())
+    until(lambda: all(job.name.startswith(but) for job in owed_jobs(store.redis)))
 
 
 def lasting(found):
@@ -99,7 +95,7 @@ def source(tmp_path_factory):
         assert not meddler.actions
         busy.archive = meddler.getvalue()
 
-        await_rest(store, but=(b"forget",))
+        await_rest(store, but=("forget",))
         archive = folder / "backup.tar"
         ended = pagehound("backup", archive, "--data-dir", folder / "data")
         assert ended.returncode == 0, ended.stderr
@@ -232,7 +228,7 @@ def test_a_killed_restore_is_not_served_and_can_be_repeated(source, empty, tmp_p
 def test_a_failed_backup_leaves_the_last_one(source, empty, tmp_path):
     with source.archive.open("rb") as archive:
         restore(empty, archive)
-    check_format(empty.redis)
+    stored_format(empty.redis)
     (tmp_path / "out").mkdir()
     (target := tmp_path / "out" / "backup.tar").write_bytes(b"the last one")
     variables = environment(redis_url=empty.redis_url, blob_url=tmp_path / "elsewhere")

@@ -103,7 +103,7 @@ def test_a_collection_without_a_sound_record(empty, tmp_path, lines):
 def test_other_files_and_later_formats(empty, tmp_path):
     for data in (b"", random.Random(0).randbytes(5000)):
         assert_refused(empty, tmp_path, data, match="not written by")
-    later = archive_of(*SOUND).replace(b'"format": 1', b'"format": 9')
+    later = archive_of(*SOUND).replace(b'"format": 2', b'"format": 9')
     assert_refused(empty, tmp_path, later, Misconfigured, "Upgrade")
 
 

@@ -103,7 +103,10 @@ export async function browse(view) {
   const grouping =
     (!labels.length || params.show === "unsorted") &&
     h("a.button", { href: view.href("groups") }, icon("groups"), "Label look-alikes together");
-  const sorting = labels.length > 0 && params.show === "unsorted" && sortAgainButton(view);
+  const sorting =
+    params.show === "failed"
+      ? sortAgainButton(view, {}, "Retry all")
+      : labels.length > 0 && params.show === "unsorted" && sortAgainButton(view);
   const cards = found.documents.map((doc, at) =>
     documentCard(view, doc, { corner: bar.boxes[at] }),
   );

@@ -28,5 +28,5 @@ def sabotage():
     files.open_pages, describe.describe_page = opening, describing
 
 
-if "pagehound.service.sandbox" in sys.orig_argv:
+if "pagehound.sandbox.child" in sys.orig_argv:
     sabotage()

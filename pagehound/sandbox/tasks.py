@@ -9,22 +9,20 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.errors import BadFile, BadInput, DecoderFailed, NotFound, TooLarge
+from pagehound.errors import BadInput, DecoderFailed
 from pagehound.imaging.files import open_pages
 from pagehound.imaging.page import Page
 from pagehound.imaging.pictures import render
 from pagehound.imaging.sources import Source
 from pagehound.layout.describe import PageLayout, describe_page
-from pagehound.service.sandbox import Sandbox
+from pagehound.sandbox.faults import LASTING_FAULTS, explained
 from pagehound.words.page_text import Box, PageText
 
 if TYPE_CHECKING:
+    from pagehound.sandbox.pool import Sandbox
     from pagehound.words.reader import Reader
 
 T = TypeVar("T")
-
-FILE_FAULTS = (BadFile, TooLarge, NotFound)
-"""What is recorded against a page or document, since trying again would not help."""
 
 _WORD_PICTURE_PIXELS = 250_000
 
@@ -104,29 +102,31 @@ def on_pages(
         for index in (index for index in indices if index < len(file)):
             try:
                 results.append(step(file.page(index)))
-            except FILE_FAULTS as error:
-                results.append(error)
+            except Exception as error:
+                if not isinstance(fault := explained(error), LASTING_FAULTS):
+                    raise fault from None
+                results.append(fault)
         return len(file), results
 
 
 def on_pages_apart(
-    sandbox: Sandbox, step: Callable[[Page], T], source: Source, indices: Sequence[int]
+    sandbox: "Sandbox", step: Callable[[Page], T], source: Source, indices: Sequence[int]
 ) -> list[T | Exception]:
     """`on_pages` in `sandbox`, where a page that kills its decoder fails alone."""
     try:
         return sandbox.call(on_pages, step, source, indices)[1]
-    except FILE_FAULTS as error:
+    except LASTING_FAULTS as error:
         if len(indices) == 1 or not isinstance(error, DecoderFailed):
             return [error] * len(indices)
     return [on_pages_apart(sandbox, step, source, [index])[0] for index in indices]
 
 
 def on_files_apart(
-    sandbox: Sandbox, step: Callable[[Page], T], files: Sequence[tuple[Source, Sequence[int]]]
+    sandbox: "Sandbox", step: Callable[[Page], T], files: Sequence[tuple[Source, Sequence[int]]]
 ) -> list[list[T | Exception]]:
     """`on_pages_apart` for each file, in one call unless one of them is at fault."""
     if len(files) > 1:
-        with suppress(*FILE_FAULTS):
+        with suppress(*LASTING_FAULTS):
             return sandbox.call(_on_files, step, files)
     return [on_pages_apart(sandbox, step, *file) for file in files]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 import pagehound
-from pagehound.service import decoding
+from pagehound.sandbox import tasks
 
 
 def _sample(mode: str, **format_options: str) -> bytes:
@@ -38,21 +38,21 @@ def _in_turn(area: str) -> Iterator[None]:
 def warm_files() -> None:
     with _in_turn("imaging/scaling.py"):
         for sample in _samples():
-            decoding.picture_of(sample, 0, None, 100)
+            tasks.picture_of(sample, 0, None, 100)
 
 
 def warm_layout() -> None:
     warm_files()
     with _in_turn("layout/describe.py"):
         for sample in _samples():
-            decoding.on_pages(decoding.describe, sample, [0])
+            tasks.on_pages(tasks.describe, sample, [0])
 
 
 def warm_reading(model_folder: Path | None) -> None:
     warm_files()
-    decoding.reader(model_folder)
+    tasks.reader(model_folder)
     with _in_turn("words/reader.py"):
-        decoding.reader(model_folder).warm()
+        tasks.reader(model_folder).warm()
 
 
 def warm_asking(model_folder: Path | None) -> None:

@@ -1,0 +1,88 @@
+import time
+
+import pytest
+
+from pagehound.errors import Unavailable
+from pagehound.store.jobs import Job
+from pagehound.store.transaction import Transaction, transact
+from tests.operations.states import owed_jobs
+
+
+def claim(store, queue="upkeep", count=1, seconds=60):
+    return store.ledger.claim(queue, count, seconds).runs
+
+
+def test_a_job_enqueued_while_it_runs_waits_for_that_run_and_runs_once_more(store):
+    job = Job("pack", "c")
+    store.ledger.add(job)
+    (run,) = claim(store)
+    store.ledger.add(job)
+    store.ledger.add(job)
+    assert claim(store) == []
+    store.ledger.end(run)
+    (run,) = claim(store, count=5)
+    store.ledger.end(run)
+    assert owed_jobs(store.redis) == []
+
+
+def test_the_job_of_a_dead_worker_goes_to_another_and_a_late_end_changes_nothing(store):
+    store.ledger.add(Job("pack", "c"))
+    (lost,) = claim(store, seconds=0)
+    (taken,) = claim(store, seconds=0)
+    assert (lost.attempt, taken.attempt) == (1, 2)
+    store.ledger.renew("upkeep", "worker", [taken], 60)
+    store.ledger.end(lost)
+    assert claim(store) == []
+    assert owed_jobs(store.redis) == [taken.job]
+
+
+def test_collections_take_turns_and_so_do_the_oldest_and_newest_job_of_each(store):
+    for number in range(6):
+        store.ledger.add(Job("read", "archive", (number,)))
+    order = claim(store, "crf")
+    store.ledger.add(Job("read", "mail", (9,)))
+    order += claim(store, "crf", 9)
+    assert [int(run.job.arguments[0]) for run in order] == [0, 9, 5, 1, 4, 2, 3]
+
+
+def test_a_job_for_later_keeps_its_earliest_time(store):
+    job, now = Job("pack", "c"), time.time()
+    for at in (now + 100, now + 50, now + 200):
+        store.ledger.add(job, at=at)
+    assert store.ledger.claim("upkeep", 1, 60)[::2] == ([], now + 50)
+
+
+def test_a_blob_is_not_recorded_once_its_discarding_may_have_begun(store):
+    job, past = Job("discard-originals", "c", (1, 1)), int(time.time()) - 1
+    store.ledger.add(job, at=past)
+    with pytest.raises(Unavailable):
+        store.ledger.cancel_unbegun(Transaction(store.redis), job, past)
+
+
+def test_steady_deletions_share_one_rewrite_whose_lateness_and_failure_show(store):
+    def delete():
+        transact(store.redis, store.stage_compaction)
+        time.sleep(0.02)
+
+    store.settings.erase_seconds = 0.03
+    before = time.time()
+    for _ in range(8):
+        delete()
+    assert owed_jobs(store.redis) == [Job("compact", "-")]
+    first = store.ledger.erasing_since()
+    assert first >= before
+    assert store.erasure_overdue() > 0.1
+
+    time.sleep(0.12)
+    (run,) = claim(store)
+    store.ledger.end(run, again=time.time(), failed=True)
+    assert (store.ledger.erasing_since(), store.ledger.backlog("upkeep").failing) == (first, 1)
+
+    (run,) = claim(store)
+    delete()
+    store.ledger.end(run)
+    assert (store.ledger.erasing_since(), store.ledger.backlog("upkeep").failing) == (run.began, 0)
+
+    time.sleep(0.12)
+    store.ledger.end(*claim(store))
+    assert (store.ledger.erasing_since(), store.erasure_overdue()) == (None, 0)
