@@ -1,18 +1,22 @@
 """The sets on which classification is measured."""
 
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from itertools import chain
+from random import Random
 
 import numpy as np
 
+from app.demo.scanning import bad_scan, fax, scan
 from benchmarks import forms
 from pagehound.classification.evidence import PageEvidence
 from pagehound.imaging.files import open_pages
 from pagehound.layout.describe import describe_page
 from pagehound.words.reader import Reader
 from tests.classification import paperwork
+from tests.classification.suppliers import KINDS, LANGUAGES, STYLES, Supplier
 from tests.classification.teaching import taught
 
 _reader = cache(Reader)
@@ -31,12 +35,16 @@ class Sample:
             return describe_page(pages.page(0))
 
     @cached_property
-    def text(self):
+    def reading(self):
         with open_pages(self.file()) as pages:
-            return _reader().read_page(pages.page(0)).text
+            return _reader().read_page(pages.page(0))
+
+    @cached_property
+    def text(self):
+        return self.reading.text
 
     def evidence(self, *, read):
-        return PageEvidence(self.layout.descriptor, self.text if read else None)
+        return PageEvidence.of(self.layout.descriptor, self.reading if read else None)
 
 
 @dataclass
@@ -113,3 +121,35 @@ def invoices():
 def teach(documents, *, read=True):
     """The engine's classifier, taught with (label, sample, more samples...) tuples."""
     return taught([(label, *(s.evidence(read=read) for s in pages)) for label, *pages in documents])
+
+
+@cache
+def drawn(supplier, kind, copy, stamp=None):
+    """A supplier's document. Good scans, bad scans and faxes take turns."""
+    name = f"{supplier.language}-{supplier.style}-{supplier.number}/{kind}-{copy}-{stamp}"
+
+    def file():
+        font = "NotoSansCJK-Regular.ttc" if supplier.language in ("ja", "zh") else "DejaVuSans.ttf"
+        page = supplier.document(kind, copy, stamp=stamp, font=font).image
+        saved = io.BytesIO()
+        (scan, bad_scan, fax)[copy % 3](page, Random(name)).save(saved, "TIFF")
+        return saved.getvalue()
+
+    return Sample(name, file)
+
+
+def families():
+    """Three styles of title in each language: (supplier, its invoices, its other documents)."""
+    for at, language in enumerate(LANGUAGES):
+        for number in range(3 * at, 3 * at + 3):
+            supplier = Supplier(language, STYLES[number % len(STYLES)], number)
+            invoices = [drawn(supplier, "invoice", copy) for copy in range(6)]
+            others = [drawn(supplier, kind, number + n) for n, kind in enumerate(KINDS[1:])]
+            yield supplier, invoices, others
+
+
+def many_suppliers(language):
+    """Twenty suppliers, each with a template of its own: (an invoice, another document)."""
+    for number in range(100, 120):
+        supplier = Supplier(language, STYLES[number % len(STYLES)], number)
+        yield drawn(supplier, "invoice", number), drawn(supplier, KINDS[1 + number % 6], number)

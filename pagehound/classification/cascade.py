@@ -1,6 +1,7 @@
 """The decision: layout alone where that is safe, else layout and text together."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from pagehound.classification.features import Features
 from pagehound.classification.gallery import Exemplar, Gallery, Likeness
 from pagehound.classification.ridge import Ridge
 from pagehound.classification.selection import rank_in_group
+from pagehound.classification.titles import Titles
 from pagehound.classification.variety import Variety
 from pagehound.classification.verdict import Verdict
 
@@ -29,6 +31,11 @@ _Regression = tuple[NDArray[np.intp], Ridge]
 """The examples that it was fitted on, and the fit."""
 
 
+class _Weighed(NamedTuple):
+    confidences: NDArray[np.float64]
+    stranger: bool = False
+
+
 class Cascade:
     """Answers from a fixed set of examples. Safe for threads."""
 
@@ -36,12 +43,14 @@ class Cascade:
         self.gallery = Gallery(exemplars)
         self.faces = Faces(self.gallery)
         self._variety = Variety(self.gallery, self.faces)
+        self._titles = Titles(self.gallery)
         self._whole: dict[bool, _Regression] = {}
 
     def classify(self, pages: Sequence[Features]) -> Verdict:
         gallery = self.gallery
         first = gallery.compare(pages[0])
-        if (index := self.faces.settles(first)) is not None:
+        index = self.faces.settles(first)
+        if index is not None and not self._has_other_title(first, index):
             return self._verdict(first, self._by_layout(first, index), settled=True)
 
         likenesses = [gallery.with_text(x) for x in (first, *map(gallery.compare, pages[1:]))]
@@ -64,11 +73,12 @@ class Cascade:
         confidences[self.gallery.classes[index]] = _CERTAIN
         return np.asarray(confidences)
 
-    def _weigh(self, pages: list[Likeness], text: bool) -> tuple[NDArray[np.float64], bool]:
+    def _weigh(self, pages: list[Likeness], text: bool) -> _Weighed:
         """Each class's probability, and whether the document is a stranger.
 
         The regression says which class, if any. Then, whether any: either the first page
         shows a known face, or its class is one whose documents all differ.
+        Either way it must have the title of the class's examples.
         """
         gallery, first = self.gallery, pages[0]
         similarity = gallery.similarity(first)
@@ -82,24 +92,58 @@ class Cascade:
 
         shares = np.zeros(len(matches))
         shares[ridge.classes] = ridge.probabilities(kernels)
-        for number in set(np.argsort(-shares)[:_CHECKED]) - {gallery.classes[nearest]}:
-            own = np.where(gallery.classes == number, similarity, -1)
-            matches[number] = self.faces.match(first, int(own.argmax()))
+        retitled = np.zeros(len(matches), bool)
+        for number in {*np.argsort(-shares)[:_CHECKED], gallery.classes[nearest]}:
+            index = int(np.where(gallery.classes == number, similarity, -1).argmax())
+            if index != nearest:
+                matches[number] = self.faces.match(first, index)
+            retitled[number] = matches[number] > 0.5 and self._has_other_title(first, index)
         shares *= 1 + _MATCH_ODDS * matches
+        if (matches[~retitled] > 0.5).any():
+            # Another class has this template and this title.
+            shares[retitled] *= _UNLIKELY
+            matches[retitled] = 0
         if len(rivals := np.flatnonzero((matches > 0.5) & (shares > 0))) > 1:
             shares[rivals] = shares[rivals].sum() * ridge.between(kernels, rivals)
         shares /= shares.sum()
 
         best = int(shares.argmax())
+        if retitled[best]:
+            return _Weighed(shares * _UNLIKELY, stranger=True)
         match = matches[best]
-        if first.text is None:
+        if first.text is None or not gallery.read[gallery.classes == best].any():
             match = min(match, self.faces.trust_unread(first, best))
         if match > _SURE:
-            return shares * min(match, _CERTAIN), False
-        new_face = self._variety.membership(best, ridge.typicality(kernels[0], best))
+            return _Weighed(shares * min(match, _CERTAIN))
+        if self._titles.is_other_than_shared(first.page.headings, best):
+            return _Weighed(shares * _UNLIKELY, stranger=True)
+        new_face, stranger = self._new_face(first, best, *ridge.support(kernels[0], best))
         new_face *= 1 - _SURE_ERRORS * ridge.error_rate
-        stranger = bool(max(match, min(new_face, self._variety.of(best))) < 0.5)
-        return shares * np.clip(max(match, new_face), _UNLIKELY, _CERTAIN), stranger
+        confidence = np.clip(max(match, new_face), _UNLIKELY, _CERTAIN)
+        return _Weighed(shares * confidence, stranger and match < 0.5)
+
+    def _new_face(
+        self, page: Likeness, of_class: int, score: float, examples: int
+    ) -> tuple[float, bool]:
+        """The probability that a page on no known template is of the class, and whether it is
+        a stranger."""
+        variety = self._variety
+        has_title = self._titles.has_shared(page.page.headings, of_class)
+        titled = bool(has_title) and variety.spans_templates(of_class)
+        cosine = 1.0  # A page that was not read is held back below.
+        if page.text is not None:
+            own = (self.gallery.classes == of_class) & (self.gallery.positions == 0)
+            cosines = np.sort(page.text[own])[::-1]
+            cosine = float(cosines[: max(len(cosines) // 4, 1)].mean()) if own.any() else 0.0
+        member = variety.membership(of_class, calibration.Support(score, examples, cosine, titled))
+        if page.text is None or has_title is False:
+            member = min(member, calibration.UNCONFIRMED)
+        return member, member < 0.5 or (not titled and variety.of(of_class) < 0.5)
+
+    def _has_other_title(self, page: Likeness, index: int) -> bool:
+        if page.page.text is None or not self.gallery.read[index]:
+            return False
+        return self._titles.is_other(page.page.headings, index, self.faces.of(index))
 
     def _regression(self, nearness: NDArray[np.floating], size: int, text: bool) -> _Regression:
         if len(self.gallery) <= _WHOLE:

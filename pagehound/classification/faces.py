@@ -5,29 +5,33 @@ have one face, several, or a new one for every document, as "letter" has. The ki
 are the other documents of its class that show its face.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.classification.calibration import layout_match, text_match
+from pagehound.classification.calibration import UNCONFIRMED, layout_match, text_match
+from pagehound.classification.features import is_printed_all_over, largest_difference
 from pagehound.classification.gallery import Gallery, Likeness
 from pagehound.classification.selection import spaced
 from pagehound.classification.wording import FixedWording, Wording
+from pagehound.layout.descriptor import turns
 
 # Distances are 1 - cosine of two arrangements.
 _SAME_LAYOUT = 0.11
 _CLOSE = 0.078  # as nine in ten pairs of scans of one form are
+_LONE_REACH = 0.09  # the front and the back of a form can be little further apart
 _RELATED = 0.35  # as two receipts of one shop are
 _CLEAR_OF_RIVALS = 1.7  # times the distance to the nearest example
 _REACH = 1.5  # times the distance from an example to its typical relative
+_IDENTICAL = 0.003  # as two prints of one file are that differ in a number, and no two scans
+_SAME_REGION = 0.035  # the most that such a number changes its region of the descriptor
 
 _SAME_WORDING = 0.45  # overlap
 _MOST, _NEARLY_ALL = 0.75, 0.83  # of the fixed wording
 _SAME_ISSUER = 0.97
 _CONTRADICTED = 0.1  # a poor scan's match can be low, but another page's is lower
-_UNCONFIRMED = 0.8  # the most that layout may claim where only text could be sure
 _TRIED, _KIN = 6, 4  # classmates tested for kinship, near and far; kin that fix the wording
 
 
@@ -37,6 +41,9 @@ class Face:
     """The distance within which other copies of the example are expected."""
     wording: FixedWording | None
     """None if the example has too little text to go by."""
+    is_form: bool
+    """Fixed print fills the page and names no issuer, so its layout says all."""
+    kin: Sequence[int] = ()
 
 
 class Faces:
@@ -57,6 +64,14 @@ class Faces:
         if index not in self._faces:
             self._faces[index] = self._describe(index)
         return self._faces[index]
+
+    def count(self, examples: NDArray[np.intp]) -> int:
+        """How many different faces these examples show, by their wording."""
+        distinct: list[Wording] = []
+        for wording in map(self._wording, examples):
+            if all(wording.overlap(other) < _SAME_WORDING for other in distinct):
+                distinct.append(wording)
+        return len(distinct)
 
     def match(self, likeness: Likeness, index: int) -> float:
         """The probability that the page shows the face of this example."""
@@ -90,6 +105,8 @@ class Faces:
             return None
         if self._gallery.read[index] and not (face.wording and face.wording.is_printed_form):
             return None
+        if self._may_hide_a_change(likeness, index):
+            return None
         is_legible = likeness.page.text is not None and likeness.page.wording.is_telling
         return None if is_legible and self.match(likeness, index) < _CONTRADICTED else index
 
@@ -99,25 +116,44 @@ class Faces:
         index = int(np.where(own, distances, np.inf).argmin())
         face = self.of(index)
         # One example cannot show how much its face varies, and gets the benefit of the doubt.
-        if distances[index] > (_SAME_LAYOUT if self.is_lone(index) else face.reach):
-            return _UNCONFIRMED
-        if face.wording and face.wording.names_issuer:
-            return _UNCONFIRMED
+        if distances[index] > (_LONE_REACH if self.is_lone(index) else face.reach):
+            return UNCONFIRMED
+        if self._may_hide_a_change(likeness, index):
+            return UNCONFIRMED
         if (distances[~own] > _CLOSE).all():
             return 1.0
         # Classes share this layout, and a few examples can part by luck: Laplace's rule.
         examples = np.count_nonzero(distances <= _SAME_LAYOUT)
         return (examples + 1) / (examples + 2)
 
+    def _may_hide_a_change(self, likeness: Likeness, index: int) -> bool:
+        """Whether a page laid out like this example could bear another name or title."""
+        gallery = self._gallery
+        example = gallery.exemplars[index].features
+        face = self.of(index)
+        if face.wording and (face.wording.names_issuer or example.headings.types):
+            return True
+        if face.is_form:
+            return False
+        if likeness.distances[index] > _IDENTICAL:
+            return True
+        page = turns(likeness.page.descriptor)[likeness.turns[index]]
+        own = np.flatnonzero(gallery.classes == gallery.classes[index])
+        nearest = own[np.argsort(likeness.distances[own])[:_TRIED]]
+        others = (gallery.exemplars[at].features.descriptor for at in nearest)
+        return all(largest_difference(page, other) > _SAME_REGION for other in others)
+
     def _describe(self, index: int) -> Face:
         others, distances = self._classmates(index)
         related = distances[distances <= _RELATED]
         typical = np.median(related) if len(related) else 0
         reach = float(np.clip(_REACH * typical, _CLOSE, _SAME_LAYOUT))
+        is_dense = is_printed_all_over(self._gallery.exemplars[index].features.descriptor)
         if not (wording := self._wording(index)).is_telling:
-            return Face(reach, None)
+            return Face(reach, None, is_dense)
         kin = spaced(np.fromiter(self._kin(index, others, distances), np.intp), _KIN)
-        return Face(reach, FixedWording(wording, list(map(self._wording, kin))))
+        fixed = FixedWording(wording, list(map(self._wording, kin)))
+        return Face(reach, fixed, is_dense and not fixed.names_issuer, kin.tolist())
 
     def _classmates(self, index: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """The pages of its class's other documents, nearest first, and their distances."""

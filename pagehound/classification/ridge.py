@@ -10,7 +10,6 @@ _PAGES, _RIVAL_PAGES = np.array([1, 0.5]), np.array([0.4, 1])
 _FACTORS = np.exp(np.linspace(-4, 1, 34))  # by which examples may scale the prior sharpness
 _MISLABELLED = 0.05  # of examples; without this allowance a few would blunt every answer
 _SPREAD, _RIVAL_SPREAD = 0.3, 1.5  # of the logarithm of that factor, before seeing examples
-_LEAST_SCORE = 0.05  # that counts as typical of a class
 
 
 class Ridge:
@@ -62,15 +61,10 @@ class Ridge:
         """Of each of `classes`, for one document that is known to be of one of them."""
         return np.asarray(softmax(self._sharpness * _PAGES @ self._first_and_later(kernels)))
 
-    def typicality(self, kernel: NDArray[np.floating], of_class: int) -> float | None:
-        """A first page's score for a class, over what its examples score when they are left out."""
-        if not len(self._truth):
-            return None
+    def support(self, kernel: NDArray[np.floating], of_class: int) -> tuple[float, int]:
+        """A page's score for a class, and the number of that class's documents behind it."""
         column = np.searchsorted(self.classes, of_class)
-        usual = self._held_out[np.arange(len(self._truth)), 0, self._truth]
-        own = self._truth == column
-        typical = np.median(usual[own] if own.any() else usual)
-        return float(self.scores(kernel)[column] / max(typical, _LEAST_SCORE))
+        return float(self.scores(kernel)[column]), max(int((self._truth == column).sum()), 1)
 
     def between(
         self, kernels: NDArray[np.floating], rivals: NDArray[np.intp]

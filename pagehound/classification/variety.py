@@ -2,8 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
+from pagehound.classification import calibration
 from pagehound.classification.faces import Faces
 from pagehound.classification.gallery import Gallery
 from pagehound.classification.selection import spaced
@@ -11,8 +11,7 @@ from pagehound.classification.selection import spaced
 _SAMPLE, _SURVEY = 12, 48  # examples tested for kin: of a class, and of the collection
 _PRIOR_VARIETY = 0.3
 _STRANGER_ODDS = 0.08  # of a document of no class, before looking at it
-_MEMBERSHIP = (-3.0, 6.3)  # logistic: intercept, and slope on typicality
-_ENOUGH = 9  # examples without kin; a class with fewer shows little of what it spans
+_SEVERAL = 3  # templates that show a class to be about its title, and not about one issuer
 
 
 class Variety:
@@ -30,19 +29,23 @@ class Variety:
         This is Good and Turing's estimate, the share of examples without kin. The collection's
         share counts as two more examples, which is all that a class of one has to go by.
         """
-        own = self._testable[self._classes[self._testable] == of_class]
-        return self._share_lone(spaced(own, _SAMPLE), self._overall())
+        return self._share_lone(self._sample(of_class), self._overall())
 
-    def membership(self, of_class: int, typicality: float | None) -> float:
+    def spans_templates(self, of_class: int) -> bool:
+        """Whether the examples are on several templates, however many there are of each."""
+        return self._faces.count(self._sample(of_class)) >= _SEVERAL
+
+    def membership(self, of_class: int, support: calibration.Support) -> float:
         """The probability that a page with a new face is of this class, rather than of none."""
-        variety = self.of(of_class)
+        variety = 1.0 if support.titled else self.of(of_class)
         likely = variety / (variety + _STRANGER_ODDS * (1 - variety))
-        if typicality is None:
-            return likely
-        # The more varied classes are taught, the less is left for a stranger to be.
+        # Varied classes share a stranger's score out, as far as they have examples to do so.
         classes = {self._classes[at] for at in self._survey if self._faces.is_lone(at)}
-        varied = min(max(len(classes), 1), self._overall() * len(self._testable) / _ENOUGH)
-        return likely * float(expit(np.dot(_MEMBERSHIP, (1, typicality)) + np.log(varied)))
+        rivals = min(len(classes), self._overall() * len(self._testable) / support.examples)
+        return likely * calibration.member(support, max(rivals, 1))
+
+    def _sample(self, of_class: int) -> NDArray[np.intp]:
+        return spaced(self._testable[self._classes[self._testable] == of_class], _SAMPLE)
 
     def _overall(self) -> float:
         return self._share_lone(self._survey, _PRIOR_VARIETY)

@@ -99,14 +99,11 @@ class Question:
         classifier = self._classifier or Classifier()
         indices = self._with_content(pages[:MAX_ASKED_PAGES], PAGES_CONSULTED)
         evidence = self._evidence(indices, read=read == "always")
-
-        def texts() -> list[str | None]:
-            return [page.text for page in self._evidence(indices, read=True)]
-
         if read == "always":
             verdict = classifier.classify(evidence)
         else:
-            verdict = judge(classifier, evidence, texts if read == "auto" else None)
+            with_text = partial(self._evidence, indices, read=True)
+            verdict = judge(classifier, evidence, with_text if read == "auto" else None)
         prediction = predict(self._collection, self._cache.catalogue, verdict)
         rotation = rotation_by_example(self._collection, verdict)
         if indices and (text := self._texts.get(indices[0])):
@@ -148,7 +145,7 @@ class Question:
     def _evidence(self, indices: list[int], *, read: bool) -> list[PageEvidence]:
         texts = self._read(indices) if read else [None] * len(indices)
         return [
-            PageEvidence(self._page(index).layout.descriptor, text.text if text else None)
+            PageEvidence.of(self._page(index).layout.descriptor, text)
             for index, text in zip(indices, texts, strict=True)
         ]
 

@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 
 from pagehound.classification.classifier import PAGES_CONSULTED, Classifier
 from pagehound.classification.evaluation import Evaluation, evaluate
-from pagehound.classification.evidence import PageEvidence
+from pagehound.classification.evidence import PageEvidence, WordBoxes
 from pagehound.classification.examples import Examples
 from pagehound.classification.verdict import Verdict
 from pagehound.service.mirrors import Catalogue
@@ -23,12 +25,24 @@ _CANDIDATES = 5
 _NEIGHBOURS = 3
 _NEGLIGIBLE = 0.001
 
-Texts = Callable[[], Sequence[str | None]]
+ReadPages = Callable[[], Sequence[PageEvidence]]
 
 
 def stored_evidence(collection: Collection, rows: Sequence[int]) -> list[PageEvidence]:
-    texts = WordStore(collection.redis, collection.prefix).plain_texts(rows)
-    return list(map(PageEvidence, Descriptors(collection).read(rows), texts))
+    words = WordStore(collection.redis, collection.prefix)
+    boxes = (partial(_stored_boxes, words, row) for row in rows)
+    return list(
+        map(PageEvidence, Descriptors(collection).read(rows), words.plain_texts(rows), boxes)
+    )
+
+
+def _stored_boxes(words: WordStore, row: int) -> WordBoxes:
+    (page,) = words.packed_pages([row])
+    if page is None:
+        return WordBoxes([])
+    lines = groupby(range(len(page)), page.line_of)
+    boxes = [[(page.word_text(word), page.box(word)) for word in line] for _, line in lines]
+    return WordBoxes(boxes, page.rotation)
 
 
 class Teacher:
@@ -86,13 +100,10 @@ class Teacher:
         )
 
 
-def judge(classifier: Classifier, pages: Sequence[PageEvidence], texts: Texts | None) -> Verdict:
-    """The cascade: layout alone if that settles it, else with `texts`, which may be costly."""
+def judge(classifier: Classifier, pages: Sequence[PageEvidence], read: ReadPages | None) -> Verdict:
+    """The cascade: layout alone if that settles it, else with `read`, which may be costly."""
     verdict = classifier.classify(_unread(pages))
-    if verdict.settled or texts is None:
-        return verdict
-    read = [replace(page, text=text) for page, text in zip(pages, texts(), strict=True)]
-    return classifier.classify(read)
+    return verdict if verdict.settled or read is None else classifier.classify(read())
 
 
 def judge_stored(

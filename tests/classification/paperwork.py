@@ -2,10 +2,13 @@
 
 import io
 import random
+import re
 from dataclasses import dataclass
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
+
+from pagehound.words.page_text import Box
 
 WIDTH, HEIGHT = 1000, 1400
 PLACES = """Alder Birch Cobalt Dune Ember Fjord Granite Harbor Indigo Juniper Kestrel Lagoon Meadow
@@ -18,24 +21,36 @@ claim notice written order price title risk remain until full received interest 
 court terms apply unless agreed otherwise return damage carrier period warranty cost total income
 enter line if you your from year credit attach schedule subtract add more than zero business loss
 property rent wages benefit plan account expense vehicle travel meals permit licence date place"""
-_font = cache(ImageFont.load_default)
+
+
+@cache
+def _font(name, size):
+    return ImageFont.truetype(name, size) if name else ImageFont.load_default(size)
 
 
 @dataclass(frozen=True)
 class Sheet:
     file: bytes
     text: str
+    words: list[list[tuple[str, Box]]]
+    """By line, and each with its box."""
 
 
-class _Pen:
-    def __init__(self):
+class Pen:
+    def __init__(self, font=None):
+        self.font = font
         self.image = Image.new("L", (WIDTH, HEIGHT), 255)
         self.draw = ImageDraw.Draw(self.image)
-        self.lines = []
+        self.lines, self.words = [], []
 
     def write(self, x, y, text, size=18):
-        self.draw.text((x, y), text, fill=0, font=_font(size))
+        self.draw.text((x, y), text, fill=0, font=_font(self.font, size))
         self.lines.append((y, x, text))
+        # Half the size is about the width of a letter.
+        self.words.append([])
+        for word in re.finditer(r"\S+", text):
+            left, right = (x + at * size // 2 for at in word.span())
+            self.words[-1].append((word[0], (left, y, right, y + size)))
 
     def scan(self, chance):
         shift = chance.uniform(-8, 8), chance.uniform(-8, 8)
@@ -43,18 +58,19 @@ class _Pen:
         page = self.image.rotate(angle, Image.Resampling.BILINEAR, translate=shift, fillcolor=255)
         file = io.BytesIO()
         page.save(file, "TIFF")
-        return Sheet(file.getvalue(), "\n".join(text for *_, text in sorted(self.lines)))
+        text = "\n".join(text for *_, text in sorted(self.lines))
+        return Sheet(file.getvalue(), text, self.words)
 
 
-def _words(chance, source, count):
+def some_words(chance, source, count):
     return " ".join(chance.choices(source.split(), k=count))
 
 
 def _company(chance):
     return [
-        f"{_words(chance, PLACES, 1)} {_words(chance, TRADES, 1)} Ltd",
-        f"{chance.randint(1, 240)} {_words(chance, PLACES, 1)} Road",
-        f"{_words(chance, PLACES, 1)}ton {chance.randint(10000, 99999)}",
+        f"{some_words(chance, PLACES, 1)} {some_words(chance, TRADES, 1)} Ltd",
+        f"{chance.randint(1, 240)} {some_words(chance, PLACES, 1)} Road",
+        f"{some_words(chance, PLACES, 1)}ton {chance.randint(10000, 99999)}",
     ]
 
 
@@ -66,11 +82,11 @@ def invoice(template, supplier, copy):
     """
     design, own = random.Random(f"template {template}"), random.Random(f"supplier {supplier}")
     chance = random.Random(f"invoice {template} {supplier} {copy}")
-    pen = _Pen()
+    pen = Pen()
     bare = template == 3
     left, right = design.sample([60, 600], 2)
     _, *address = _company(own)
-    name = f"{PLACES.split()[supplier % 26]} {_words(own, TRADES, 1)} Ltd"
+    name = f"{PLACES.split()[supplier % 26]} {some_words(own, TRADES, 1)} Ltd"
     pen.write(left, 60, name, 28)
     for index, line in enumerate([] if bare else [*address, f"Tel 0{own.randint(10**9, 10**10)}"]):
         pen.write(left, 100 + 26 * index, line)
@@ -89,7 +105,9 @@ def invoice(template, supplier, copy):
     rows = [["Description", "Quantity", "Unit price", "Amount"]]
     for _ in range(chance.randint(1, 7)):
         count, price = chance.randint(1, 40), chance.uniform(1, 300)
-        rows.append([_words(chance, GOODS, 2), str(count), f"{price:.2f}", f"{count * price:.2f}"])
+        rows.append(
+            [some_words(chance, GOODS, 2), str(count), f"{price:.2f}", f"{count * price:.2f}"]
+        )
     for row, cells in enumerate(rows):
         for x, cell in zip(columns, cells, strict=True):
             pen.write(x, top + row * step + 8, cell)
@@ -100,22 +118,22 @@ def invoice(template, supplier, copy):
     pen.write(60, y + 100, f"Please pay within 30 days{account}")
     pen.write(60, y + 126, "Thank you for your business")
     for index in range(10 if template == 2 else 0):
-        pen.write(60, y + 170 + 22 * index, _words(design, PROSE, 17), 15)
+        pen.write(60, y + 170 + 22 * index, some_words(design, PROSE, 17), 15)
     return pen.scan(chance)
 
 
 def form(face, copy, title=None):
     """A densely printed form, of which a few boxes are filled."""
     design, chance = random.Random(f"face {face}"), random.Random(f"form {face} {copy}")
-    pen = _Pen()
-    usual = f"Form {design.randint(100, 9999)} {_words(design, PROSE, 4).title()}"
+    pen = Pen()
+    usual = f"Form {design.randint(100, 9999)} {some_words(design, PROSE, 4).title()}"
     pen.write(60, 50, title or usual, 30)
     y = 120
     while y < HEIGHT - 130:
         if design.random() < 0.15:
             pen.draw.rectangle((50, y, design.randint(200, 950), y + design.randint(6, 24)), fill=0)
             y += 36
-        pen.write(design.choice([60, 110]), y, _words(design, PROSE, design.randint(6, 11)), 16)
+        pen.write(design.choice([60, 110]), y, some_words(design, PROSE, design.randint(6, 11)), 16)
         pen.draw.rectangle((design.choice([640, 720, 800]), y - 4, 950, y + 22), outline=0, width=2)
         if chance.random() < 0.3:
             pen.write(820, y, f"{chance.randint(1, 99999):,}", 16)

@@ -1,12 +1,12 @@
 """Drawn pages as evidence, and classifiers taught with them."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from pagehound.classification.classifier import Classifier
-from pagehound.classification.evidence import PageEvidence
+from pagehound.classification.evidence import PageEvidence, WordBoxes
 from pagehound.classification.examples import Examples
 from pagehound.imaging.files import open_pages
 from pagehound.layout.describe import describe_page
@@ -15,7 +15,8 @@ from tests.classification import paperwork
 
 def _evidence(sheet):
     with open_pages(sheet.file) as pages:
-        return PageEvidence(describe_page(pages.page(0)).descriptor, sheet.text)
+        descriptor = describe_page(pages.page(0)).descriptor
+    return PageEvidence(descriptor, sheet.text, partial(WordBoxes, sheet.words))
 
 
 @cache

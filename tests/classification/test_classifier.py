@@ -9,6 +9,7 @@ from pagehound.classification import selection
 from pagehound.classification.classifier import Classifier
 from pagehound.classification.evidence import PageEvidence
 from pagehound.layout.descriptor import SIZE, turns
+from pagehound.layout.run_lengths import SHAPE, SHORTEST_RUNS
 from tests.classification.paperwork import GOODS, PROSE
 from tests.classification.teaching import examples_of, form, invoice, label_of, taught, unread
 
@@ -18,8 +19,8 @@ def forms(faces=3, copies=3):
 
 
 def noise(seed, copy=0, text=None):
-    """A page whose layout goes by `seed`."""
-    counts = np.random.default_rng(seed).gamma(2, size=SIZE)
+    """A densely printed page whose layout goes by `seed`."""
+    counts = (np.random.default_rng(seed).gamma(2, size=SHAPE) / SHORTEST_RUNS).ravel()
     counts *= np.random.default_rng([seed, copy, 1]).gamma(30, size=SIZE)
     return PageEvidence(np.sqrt(counts / counts.sum()), text)
 
