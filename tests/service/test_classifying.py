@@ -1,6 +1,7 @@
 import pytest
 
 from tests.classification.paperwork import form
+from tests.classification.suppliers import Supplier
 from tests.service.pages import blank, page, saved
 
 
@@ -124,3 +125,17 @@ def test_similar_pages_leave_out_blanks_and_the_page_itself(archive):
     assert [(h["document_id"], h["page"]) for h in hits] == [(second["id"], 2), (other["id"], 1)]
     assert archive.ask("/similar", blank())["hits"] == []
     assert "no page 2" in archive.ask("/similar", blank(), page=2, status=422)["detail"]
+
+
+def test_a_suppliers_quotation_waits_for_review_until_one_is_taught(mailroom):
+    draw = Supplier("sw", "large").document
+    for copy in range(2):
+        mailroom.add(draw("invoice", copy).image, label="alder")
+    assert mailroom.add(draw("invoice", 2).image)["prediction"]["label"] == "alder"
+    quotation = draw("quotation", 0).image
+    waiting = mailroom.add(quotation)
+    assert (waiting["prediction"]["label"], waiting["review"]) == (None, "unlike_examples")
+    assert mailroom.ask("/classify", quotation)["label"] is None
+
+    mailroom.call("PATCH", f"/documents/{waiting['id']}", json={"label": "alder"})
+    assert mailroom.ask("/classify", draw("quotation", 1).image)["label"] == "alder"
