@@ -6,6 +6,7 @@ name: pagehound
 x-confined: &confined
   init: true
   user: "999:999"
+  read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 

@@ -1,9 +1,12 @@
 """Exit with 0 if this container's front end is ready."""
 
-import os
 import sys
 from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
-connection = HTTPConnection("127.0.0.1", int(os.environ["PAGEHOUND_PORT"]), timeout=4)
+from app.exposure import local_url
+from pagehound.settings import load_settings
+
+connection = HTTPConnection(urlsplit(local_url(load_settings())).netloc, timeout=4)
 connection.request("GET", "/readyz")
 sys.exit(connection.getresponse().status != 200)

@@ -35,6 +35,7 @@ def test_only_the_front_end_is_published_and_only_on_loopback(services):
     assert [(port["host_ip"], port["target"]) for port in published["api"]] == [("127.0.0.1", 8000)]
     for found in services.values():
         assert found["user"] == re.search(r"^USER (.*)", DOCKERFILE, re.M)[1] != "0:0"
+        assert found["read_only"]
         assert "container_name" not in found  # which would rule out --scale
 
 
