@@ -64,15 +64,12 @@ def bind(pages):
 
 
 def over_http(service, every_form):
-    """The target's row. Leaves each page with the text that the service read."""
+    """The target's row."""
     documents = {}
     for faces, copy in product(every_form, range(COPIES)):
         pages = [class_sets.filled(face, copy) for face in faces]
         documents[Sample(faces[0].name, partial(bind, pages))] = copy, pages
     collection, scores = Uploaded(service, "stacks", documents), []
-    for document, (_, pages) in documents.items():
-        for number, page in enumerate(pages, 1):
-            page.text = collection.text(document, number)
     for seed in range(DRAWS):
         random = np.random.default_rng(seed)
         copy, *others = random.permutation(COPIES).tolist()

@@ -101,7 +101,7 @@ class Cascade:
         shares *= 1 + _MATCH_ODDS * matches
         if (matches[~retitled] > 0.5).any():
             # Another class has this template and this title.
-            shares[retitled] *= _UNLIKELY
+            shares[retitled] *= 1 - _CERTAIN
             matches[retitled] = 0
         if len(rivals := np.flatnonzero((matches > 0.5) & (shares > 0))) > 1:
             shares[rivals] = shares[rivals].sum() * ridge.between(kernels, rivals)
@@ -115,7 +115,7 @@ class Cascade:
             match = min(match, self.faces.trust_unread(first, best))
         if match > _SURE:
             return _Weighed(shares * min(match, _CERTAIN))
-        if self._titles.is_other_than_shared(first.page.headings, best):
+        if self._titles.is_other_on_new_template(first.page.headings, best):
             return _Weighed(shares * _UNLIKELY, stranger=True)
         new_face, stranger = self._new_face(first, best, *ridge.support(kernels[0], best))
         new_face *= 1 - _SURE_ERRORS * ridge.error_rate

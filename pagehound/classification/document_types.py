@@ -5,18 +5,13 @@ import tomllib
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
-from unicodedata import east_asian_width
 
+from pagehound.classification.widths import is_wide
 from pagehound.words.folding import fold
 
 INVOICE = "invoice"
 CITED = frozenset({"quotation", "order", "delivery_note"})
 """The types that an invoice refers to."""
-
-
-def is_wide(character: str) -> bool:
-    """Whether it is of a script such as Chinese, which has square signs and no spaces."""
-    return east_asian_width(character) in "WF"
 
 
 def types_named(words: Sequence[str]) -> frozenset[str]:

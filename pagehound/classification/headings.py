@@ -10,14 +10,16 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.fuzz import partial_ratio
 
-from pagehound.classification.document_types import is_wide, types_named
+from pagehound.classification.document_types import types_named
 from pagehound.classification.evidence import WordBoxes
+from pagehound.classification.widths import width
 from pagehound.words.folding import fold
 from pagehound.words.page_text import Box
 
 _LARGE, HUGE = 1.2, 1.8  # times the size of the body text
 _TOP, _BODY = 45, 25  # lines from the top that may hold the title, and that show the body size
 _LONGEST, FEW_WORDS = 45, 3  # letters of any title, and words of one in small type
+WORD = 4  # letters; fewer could be specks
 _CLEAR = 1.3  # body sizes of white space above and below a line that is set apart
 _ROW = 1.5  # the height of a line, as a multiple of its size
 _SIZE_KEPT = 0.72  # the least that a line may measure in one scan, of what it does in another
@@ -63,8 +65,8 @@ class Line:
     @cached_property
     def could_be_title(self) -> bool:
         if self.among_items and not (self.is_large and self.types):
-            return self.size >= HUGE and 4 <= width(self.letters) <= _LONGEST
-        return 4 <= width(self.letters) <= _LONGEST
+            return self.size >= HUGE and WORD <= width(self.letters) <= _LONGEST
+        return WORD <= width(self.letters) <= _LONGEST
 
     @cached_property
     def stands_out(self) -> bool:
@@ -79,7 +81,9 @@ class Line:
         return self.set_apart or (is_bare and bool(self.types))
 
     def reads_like(self, other: "Line", misread: float) -> bool:
-        """Whether the two differ in at most this share of their letters."""
+        """Whether the two differ in at most this share of their letters, and by no whole word."""
+        if abs(width(self.letters) - width(other.letters)) >= WORD:
+            return False
         return Levenshtein.normalized_distance(self.letters, other.letters) <= misread
 
 
@@ -128,11 +132,6 @@ class Headings:
 
     def _as_large_as(self, line: Line) -> Iterator[Line]:
         return (own for own in self.lines if own.size >= _SIZE_KEPT * line.size)
-
-
-def width(text: str) -> int:
-    """A Chinese or Japanese character counts as two letters."""
-    return len(text) if text.isascii() else len(text) + sum(map(is_wide, text))
 
 
 def _measured(page: WordBoxes) -> Iterator[Line]:

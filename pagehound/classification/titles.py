@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from pagehound.classification.document_types import CITED, INVOICE, types_named
 from pagehound.classification.faces import Face
 from pagehound.classification.gallery import Gallery
-from pagehound.classification.headings import FEW_WORDS, HUGE, Headings, Line, width
+from pagehound.classification.headings import FEW_WORDS, HUGE, WORD, Headings, Line
 from pagehound.classification.selection import spaced
+from pagehound.classification.widths import width
 from pagehound.words.folding import fold
 
 _SAMPLE = 12  # examples of a class whose headings are compared
 _MISREAD = 0.34  # of a title's letters; "Mahnung" differs from "Rechnung" in 0.38
-_NEW_LETTERS = 4  # fewer could be specks
 _LARGEST = 3  # headings, of which a logo and a name may be two
 _NEARLY_ALL = 0.75
 _ENOUGH = 3  # examples to show that a heading changes with every document
@@ -41,11 +41,12 @@ class Titles:
         found = chain(_new_types(page, known), replaced)
         return not all(self._is_taught(line, self._gallery.classes[index]) for line in found)
 
-    def is_other_than_shared(self, page: Headings, of_class: int) -> bool:
-        """The same for a page on a new template, if the class's examples all have one title."""
-        if not page.lines or not (shared := self._shared_words(of_class)):
+    def is_other_on_new_template(self, page: Headings, of_class: int) -> bool:
+        """The same for a page on a new template: it names a new type, or adds to the title
+        that the class's examples share."""
+        if not page.prominent:
             return False
-        known = self._sample(of_class)
+        known, shared = self._sample(of_class), self._shared_words(of_class)
         extended = (
             line
             for line in page.prominent
@@ -97,7 +98,7 @@ class Titles:
 def _title_words(page: Headings) -> frozenset[str]:
     """The types that a page's headings name, in whatever language, and the words of the rest."""
     words = (word for line in page.prominent if not line.types for word in line.words)
-    return page.types | {word for word in words if width(word) >= _NEW_LETTERS}
+    return page.types | {word for word in words if width(word) >= WORD}
 
 
 def _new_types(page: Headings, known: Sequence[Headings]) -> Iterator[Line]:
@@ -124,19 +125,23 @@ def _replacements(page: Headings, example: Headings, kin: Sequence[Headings]) ->
         if page.has(title):
             lines = _additions(page, example, title)
         else:
-            lines = _successors(page, example, title)
+            lines = _successors(page, example, title, kin)
         lines = [line for line in lines if _is_new(line, [example, *kin])]
         if lines and not _varies(title, example, kin, page):
             yield from lines
 
 
-def _successors(page: Headings, example: Headings, title: Line) -> list[Line]:
+def _successors(
+    page: Headings, example: Headings, title: Line, kin: Sequence[Headings]
+) -> list[Line]:
     lines = [
         line
         for line in page.in_place_of(title, example)
         if line.could_be_title and _are_titles(title, line)
     ]
-    if title.is_large and title.types and not lines:
+    is_fixed = bool(kin) and all(other.has(title) for other in kin)
+    if title.is_large and (title.types or is_fixed) and not lines:
+        # The new title may stand elsewhere.
         lines = [line for line in page.prominent if line.is_large]
     return [line for line in lines if not line.reads_like(title, _MISREAD)]
 
@@ -164,9 +169,9 @@ def _is_new(line: Line, known: Sequence[Headings]) -> bool:
     words = line.words
     if line.types and any(line.types <= page.types for page in known):
         # The same title in another language, perhaps with a short word for "number".
-        words = [word for word in words if width(word) >= _NEW_LETTERS and not types_named([word])]
+        words = [word for word in words if width(word) >= WORD and not types_named([word])]
     new = [word for word in words if not any(page.has_word(word, line) for page in known)]
-    return width("".join(new)) >= _NEW_LETTERS
+    return width("".join(new)) >= WORD
 
 
 def _varies(title: Line, example: Headings, kin: Sequence[Headings], page: Headings) -> bool:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rapidfuzz.fuzz import partial_ratio
 
 from pagehound.classification.ngrams import hash_ngrams
+from pagehound.classification.widths import width
 from pagehound.words.folding import fold
 
 _LENGTH = 4
@@ -52,7 +53,8 @@ class Wording:
         lines = text.splitlines()
         folded = [fold(line) for line in lines]
         lengths = np.array([len(line) for line in folded], np.intp)
-        starts = np.cumsum(lengths) - lengths
+        widths = np.array([width(line) for line in folded], np.intp)
+        starts = np.cumsum(widths) - widths
         owners = np.repeat(np.arange(len(lines), dtype=np.int16), lengths)
         grams = hash_ngrams("".join(folded), _LENGTH)
         within = owners[: len(grams)] == owners[_LENGTH - 1 :]
@@ -73,7 +75,7 @@ class Wording:
         self.titles = {at: line for at, line in letters.items() if len(line) >= _NAME}
         """The letters of each line of the head, by line."""
         self.companies = [at for at in self.titles if _COMPANY.search(lines[at])]
-        margins = np.flatnonzero((starts < _MARGIN) | (starts > lengths.sum() - _MARGIN)).tolist()
+        margins = np.flatnonzero((starts < _MARGIN) | (starts > widths.sum() - _MARGIN)).tolist()
         self.issuer_lines = [
             *self.companies,
             *(at for at in head if _INVOICE.search(lines[at])),

@@ -8,6 +8,7 @@ from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
 
+from pagehound.classification.widths import width
 from pagehound.words.page_text import Box
 
 WIDTH, HEIGHT = 1000, 1400
@@ -49,7 +50,7 @@ class Pen:
         # Half the size is about the width of a letter.
         self.words.append([])
         for word in re.finditer(r"\S+", text):
-            left, right = (x + at * size // 2 for at in word.span())
+            left, right = (x + width(text[:at]) * size // 2 for at in word.span())
             self.words[-1].append((word[0], (left, y, right, y + size)))
 
     def scan(self, chance):

@@ -33,7 +33,6 @@ LANGUAGES = {
         "发票|报价单|红字发票|催款单|订单|送货单|形式发票",
         "编号|日期|品名|数量|金额|合计",
     ),
-    # The classifier has no list of titles in these two, so only the examples can tell it.
     "et": (
         "Arve|Pakkumine|Kreeditarve|Meeldetuletus|Tellimus|Saateleht|Ettemaksuarve",
         "nr|Kuupäev|Kirjeldus|Kogus|Summa|Kokku",
@@ -43,9 +42,12 @@ LANGUAGES = {
         "Na.|Tarehe|Maelezo|Idadi|Kiasi|Jumla",
     ),
 }
+UNLISTED = ("et", "sw")
+"""The classifier has no list of titles in these, so only the examples can tell it."""
 STYLES = ("large", "corner", "numbered", "small", "terms")
 """Where the title stands: large under the letterhead; beside it; in one line with the number; in
-the size of the body text; or large above so many terms of sale that the page is like a form."""
+the size of the body text; or large above so many terms of sale that the page is like a form.
+The style "untitled" leaves the title to the caller."""
 _CJK_NAMES = "山川田林森石井松竹梅東西南北光和"
 
 
@@ -81,7 +83,7 @@ class Supplier:
             pen.write(60, 330, f"{title} {number}", design.randint(22, 28))
         elif self.style == "small":
             pen.write(design.choice([60, 420]), 330, title)
-        else:
+        elif self.style != "untitled":
             pen.write(design.choice([60, 300]), 315, title, design.randint(32, 44))
         self._items(pen, labels[2:], design, chance)
         for index in range(20 if self.style == "terms" else 2):

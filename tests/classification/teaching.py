@@ -1,5 +1,6 @@
 """Drawn pages as evidence, and classifiers taught with them."""
 
+import random
 from dataclasses import replace
 from functools import cache, partial
 
@@ -13,7 +14,7 @@ from pagehound.layout.describe import describe_page
 from tests.classification import paperwork
 
 
-def _evidence(sheet):
+def evidence(sheet):
     with open_pages(sheet.file) as pages:
         descriptor = describe_page(pages.page(0)).descriptor
     return PageEvidence(descriptor, sheet.text, partial(WordBoxes, sheet.words))
@@ -21,12 +22,18 @@ def _evidence(sheet):
 
 @cache
 def form(face, copy, title=None):
-    return _evidence(paperwork.form(face, copy, title))
+    return evidence(paperwork.form(face, copy, title))
 
 
 @cache
 def invoice(template, supplier, copy):
-    return _evidence(paperwork.invoice(template, supplier, copy))
+    return evidence(paperwork.invoice(template, supplier, copy))
+
+
+@cache
+def issued(supplier, kind, copy, stamp=None):
+    pen = supplier.document(kind, copy, stamp=stamp)
+    return evidence(pen.scan(random.Random(f"{supplier} {kind} {copy}")))
 
 
 def unread(page):
