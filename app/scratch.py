@@ -41,7 +41,7 @@ def scratch_folder(data_dir: Path, *, for_socket: bool = False) -> Iterator[Path
 
 
 def _choose_parent(data_dir: Path, for_socket: bool) -> Path:
-    for place in filter(None, (os.environ.get("TMPDIR"), "/tmp", data_dir)):
+    for place in (os.environ.get("TMPDIR") or "/tmp", "/tmp", str(data_dir)):
         parent = Path(place).absolute()
         too_long = for_socket and len(os.fsencode(parent)) > _LONGEST_PARENT_BYTES
         if os.access(parent, os.W_OK | os.X_OK) and not too_long:

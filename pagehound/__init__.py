@@ -1,3 +1,3 @@
 """The Pagehound engine, which knows nothing of HTTP."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

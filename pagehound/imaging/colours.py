@@ -55,7 +55,7 @@ def eight_bits(samples: NDArray[Any]) -> Pixels:
         samples = samples * 255 if samples.max() <= 1 else samples
     brightest = samples.max().item()
     spare_bits = next((bits - 8 for bits in (8, 12, 16, 31) if brightest < 2**bits), 24)
-    return (samples.clip(0) // 2**spare_bits).astype(np.uint8)
+    return np.asarray(samples.clip(0) // 2**spare_bits, np.uint8)
 
 
 def _deep_on_white(image: Image.Image) -> Pixels:

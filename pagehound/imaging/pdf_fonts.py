@@ -35,7 +35,7 @@ class MissingGlyph(NamedTuple):
 
 def is_borrowed(text_object: Any) -> bool:
     """Whether its font is not embedded, so that one of the server's stands in for it."""
-    return pdfium_c.FPDFFont_GetIsEmbedded(pdfium_c.FPDFTextObj_GetFont(text_object)) == 0
+    return bool(pdfium_c.FPDFFont_GetIsEmbedded(pdfium_c.FPDFTextObj_GetFont(text_object)) == 0)
 
 
 def missing_glyphs(page: pdfium.PdfPage, borrowing: list[Drawn]) -> list[MissingGlyph]:

@@ -24,7 +24,7 @@ def user_units(source: Source) -> dict[int, float]:
         if not _MAY_HAVE_UNITS.search(content):
             return {}
     with suppress(DamagedFile), _opened(source) as document:
-        units = (page.obj.get("/UserUnit") for page in document.pages)
+        units: Iterator[object] = (page.obj.get("/UserUnit") for page in document.pages)
         return {
             index: float(unit)
             for index, unit in enumerate(units)

@@ -140,9 +140,9 @@ class _Converted:
 def _scaled(samples: NDArray[Any], bits: int) -> Pixels:
     """From the full range of so many bits to that of 8."""
     if samples.dtype.kind == "f":
-        return (np.nan_to_num(samples).clip(0, 1) * 255).astype(np.uint8)
+        return np.asarray(np.nan_to_num(samples).clip(0, 1) * 255, np.uint8)
     if bits > 8:
-        return (samples >> (bits - 8)).astype(np.uint8)
+        return np.asarray(samples >> (bits - 8), np.uint8)
     if bits == 8:
         return samples.view(np.uint8)
-    return (samples.astype(np.uint16) * 255 // (2**bits - 1)).astype(np.uint8)
+    return np.asarray(samples.astype(np.uint16) * 255 // (2**bits - 1), np.uint8)

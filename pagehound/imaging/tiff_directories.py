@@ -5,7 +5,6 @@ Decoders take a broken chain for the end of the file, which would lose the later
 
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from PIL.ExifTags import Base as Tag
@@ -24,7 +23,6 @@ PIXEL_TAGS = (
     (Tag.TileOffsets, Tag.TileByteCounts),
     (Tag.JpegIFOffset, Tag.JpegIFByteCount),
 )
-_ATTACHED = Tag.SubIFDs, Tag.ExifOffset, Tag.GPSInfo
 _BEYOND_THE_END = struct.error, OverflowError
 _REDUCED_OR_MASK = 0b101
 _MAX_ENTRIES = 4096  # libtiff's own limit
@@ -95,25 +93,6 @@ class Directory:
             self.last(Tag.StripOffsets) + self.last(Tag.StripByteCounts),
             self.last(Tag.TileOffsets) + self.last(Tag.TileByteCounts),
         )
-
-    def extents(self) -> list[slice]:
-        """Where all lies that belongs to it, with its thumbnails and a camera's notes."""
-        extents = self._own_extents()
-        for tag in _ATTACHED:
-            with suppress(DamagedFile, *_BEYOND_THE_END):  # editors leave such pointers dangling
-                for position in self._integers(tag):
-                    attached = Directory(self.content, self._dialect, position)
-                    extents += attached.place, *attached._own_extents()
-        return extents
-
-    def _own_extents(self) -> list[slice]:
-        """Its pixels, and the values that are too long for their entries."""
-        extents = list(filter(None, map(self._outside, self.entries)))
-        for starts, sizes in PIXEL_TAGS:
-            with suppress(*_BEYOND_THE_END):
-                pieces = zip(self._integers(starts), self._integers(sizes), strict=False)
-                extents += (slice(start, start + size) for start, size in pieces)
-        return extents
 
     def _integers(self, tag: int) -> Iterator[int]:
         """From the last to the first."""

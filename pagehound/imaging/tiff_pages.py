@@ -39,7 +39,9 @@ def single_page(directory: Directory, replaced: Mapping[int, int]) -> bytes:
     if directory.first(Tag.SamplesPerPixel, 1) == 1:
         fields.pop(Tag.PlanarConfiguration, None)  # It means nothing here, yet misleads libvips.
     fields |= {tag: longs([number]) for tag, number in replaced.items()}
-    places = {tag: numbers for tag in _POINTERS + _LENGTHS if (numbers := directory.integers(tag))}
+    places: dict[int, list[int]] = {
+        tag: numbers for tag in _POINTERS + _LENGTHS if (numbers := directory.integers(tag))
+    }
     values_at = 8 + 2 + 12 * (len(fields) + len(places)) + 4
     pixels_at = values_at + sum(len(value) for _, _, value in fields.values())
     pixels_at += 4 * sum(map(len, places.values()))
