@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.classification.calibration import UNCONFIRMED, layout_match, text_match
-from pagehound.classification.features import is_printed_all_over, largest_difference
+from pagehound.classification.features import is_printed_all_over, is_reprint
 from pagehound.classification.gallery import Gallery, Likeness
 from pagehound.classification.selection import spaced
 from pagehound.classification.wording import FixedWording, Wording
@@ -26,7 +26,6 @@ _RELATED = 0.35  # as two receipts of one shop are
 _CLEAR_OF_RIVALS = 1.7  # times the distance to the nearest example
 _REACH = 1.5  # times the distance from an example to its typical relative
 _IDENTICAL = 0.003  # as two prints of one file are that differ in a number, and no two scans
-_SAME_REGION = 0.035  # the most that such a number changes its region of the descriptor
 
 _SAME_WORDING = 0.45  # overlap
 _MOST, _NEARLY_ALL = 0.75, 0.83  # of the fixed wording
@@ -141,7 +140,7 @@ class Faces:
         own = np.flatnonzero(gallery.classes == gallery.classes[index])
         nearest = own[np.argsort(likeness.distances[own])[:_TRIED]]
         others = (gallery.exemplars[at].features.descriptor for at in nearest)
-        return all(largest_difference(page, other) > _SAME_REGION for other in others)
+        return not any(is_reprint(page, other) for other in others)
 
     def _describe(self, index: int) -> Face:
         others, distances = self._classmates(index)

@@ -15,6 +15,7 @@ _HEAD, _FOOT = 3000, 600  # characters kept of a longer text
 _MEAN_RUNS = np.array([1, 2, 3.5, 6.5, 12, 24, 48, 96, 150])  # pixels, in each bin of length
 # Strokes for each pixel of a region. Text is the lower quartile and the median of a full page.
 _SOME_PRINT, _TEXT, _SMALL_PRINT = 0.004, (0.012, 0.019), 0.032
+_SAME_REGION, _SAME_TOP = 0.035, 0.012  # distances between regions of two descriptors
 
 
 class Features:
@@ -76,10 +77,13 @@ def is_printed_all_over(descriptor: NDArray[np.floating]) -> bool:
     return bool(len(printed) >= len(density) / 3 and np.quantile(printed, 0.25) >= _SMALL_PRINT)
 
 
-def largest_difference(one: NDArray[np.floating], other: NDArray[np.floating]) -> float:
-    """Between two descriptors, in the region of the finest grid where they differ most."""
-    differences = _finest(one) - _finest(other)
-    return float(np.sqrt((differences**2).sum(axis=(1, 2, 3)).max()))
+def is_reprint(one: NDArray[np.floating], other: NDArray[np.floating]) -> bool:
+    """Whether no region of two pages differs by more than a changed number makes it.
+
+    The top of the page, where a name would stand, is held to less.
+    """
+    differences = np.sqrt(((_finest(one) - _finest(other)) ** 2).sum(axis=(1, 2, 3)))
+    return bool(differences.max() <= _SAME_REGION and differences[: GRIDS[-1]].max() <= _SAME_TOP)
 
 
 def _finest(descriptors: NDArray[np.floating]) -> NDArray[np.float32]:

@@ -57,6 +57,13 @@ class Pen:
         shift = chance.uniform(-8, 8), chance.uniform(-8, 8)
         angle = chance.uniform(-0.7, 0.7)
         page = self.image.rotate(angle, Image.Resampling.BILINEAR, translate=shift, fillcolor=255)
+        return self._sheet(page)
+
+    def print(self):
+        """The page as a program writes it, without a scanner's faults."""
+        return self._sheet(self.image)
+
+    def _sheet(self, page):
         file = io.BytesIO()
         page.save(file, "TIFF")
         text = "\n".join(text for *_, text in sorted(self.lines))

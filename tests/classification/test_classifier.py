@@ -11,7 +11,16 @@ from pagehound.classification.evidence import PageEvidence
 from pagehound.layout.descriptor import SIZE, turns
 from pagehound.layout.run_lengths import SHAPE, SHORTEST_RUNS
 from tests.classification.paperwork import GOODS, PROSE
-from tests.classification.teaching import examples_of, form, invoice, label_of, taught, unread
+from tests.classification.suppliers import Supplier
+from tests.classification.teaching import (
+    evidence,
+    examples_of,
+    form,
+    invoice,
+    label_of,
+    taught,
+    unread,
+)
 
 
 def forms(faces=3, copies=3):
@@ -84,6 +93,28 @@ def test_layout_alone_names_no_supplier_on_a_template(template, copies):
     for examples in both[:copies], both, [(label, unread(page)) for label, page in both]:
         classifier = taught(examples)
         assert [label_of(classifier, page) for page in pages] == [None] * len(pages)
+
+
+@pytest.mark.parametrize("template", range(4))
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_lone_supplier_who_was_never_read_does_not_take_others_on_its_template(template, copies):
+    classifier = taught([("alder", unread(invoice(template, 0, copy))) for copy in range(copies)])
+    pages = [unread(invoice(template, n, copy)) for n in (1, 2, 3) for copy in (4, 5)]
+    assert {label_of(classifier, page) for page in pages} == {None}
+
+
+@pytest.mark.parametrize("size", [16, 24, 32])
+def test_layout_alone_tells_a_reprint_from_one_with_another_name(size):
+    def printed(name, number):
+        pen = Supplier("en", "large").document("invoice", 0)
+        pen.draw.rectangle((0, 50, 590, 104), fill=255)
+        pen.write(60, 60, name, size)
+        pen.write(60, 800, f"Reference {number}")
+        return unread(evidence(pen.print()))
+
+    classifier = taught([("alder", printed("Alder Supplies Ltd", 1041))])
+    assert label_of(classifier, printed("Alder Supplies Ltd", 1047)) == "alder"
+    assert label_of(classifier, printed("Birch Freight Ltd", 1041)) is None
 
 
 @pytest.mark.parametrize("copies", [1, 3])
