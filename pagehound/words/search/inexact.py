@@ -106,8 +106,8 @@ def shortlist(
     in_lexicons["listed"] = True
     spaced = _from_keys(matches.found[split], len(clause.text), GAP)
     candidates = np.concatenate([near, in_lexicons, spaced])
-    priors = probability("candidate", candidate_features(clause, candidates))
-    kept = np.flatnonzero((priors * _MARGIN >= min_score) | (candidates["cost"] < EDIT))
+    priors, plausible = assess(clause, candidates, min_score)
+    kept = np.flatnonzero(plausible)
     literal = np.sort(matches.found[~split] & PLACE)
     starts = candidates["place"][kept]
     overlapping = starts - len(clause.breaks), starts + candidates["tokens"][kept]
@@ -115,6 +115,14 @@ def shortlist(
     kept = kept[np.lexsort((candidates["place"][kept], -priors[kept]))]
     kept = kept[np.sort(np.unique(candidates["place"][kept], return_index=True)[1])]
     return candidates[kept], priors[kept]
+
+
+def assess(
+    clause: Clause, candidates: NDArray[np.void], min_score: float
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """What the index thinks of each candidate, and whether its lattice could make it a hit."""
+    priors = probability("candidate", candidate_features(clause, candidates))
+    return priors, (priors * _MARGIN >= min_score) | (candidates["cost"] < EDIT)
 
 
 def apart(

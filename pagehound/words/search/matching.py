@@ -31,6 +31,11 @@ def page_matches(query: Query, text: PageText) -> bool:
     return bool(find(query, scopes, lambda _: {0: page}, limit=1)[0])
 
 
+def has_hit(query: Query, scopes: Sequence[Scope], pages: Pages) -> bool:
+    """Whether a search with the default options would find anything."""
+    return bool(_ranked(query, scopes, pages, "auto", DEFAULT_MIN_SCORE, 1, -1))
+
+
 def warm() -> None:
     """Compile or load every kernel that a search can need."""
     symbols = np.array([*b"word"], np.uint32)
