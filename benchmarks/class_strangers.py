@@ -75,7 +75,7 @@ def other_genres(data):
     tuning = genres.tuning_half().classes
     rest = {name: samples for name, samples in genres.classes.items() if name not in tuning}
     rows = []
-    for title, chosen, sizes in ("Held out", rest, (1, 4)), ("All", genres.classes, (1, 4, 8)):
+    for title, chosen, sizes in ("Held out", rest, (1, 4)), ("All", genres.classes, (1, 4, 8, 14)):
         for taught in sizes:
             cases = [among_genres(chosen, taught, count) for count in (1, 3, 10, 25)]
             cells = (f"{100 * np.mean(out):.1f} ({100 * np.mean(own):.0f})" for own, out in cases)

@@ -21,7 +21,7 @@ SHARPNESS_DECAY = 0.18
 # What about one stranger in a hundred reaches, by `python -m benchmarks class_strangers`.
 _STRANGER_ODDS = 0.22  # of its ridge score, for each example of the class
 _STRANGER_COSINE = 0.15  # with the text of the nearest quarter of those examples
-_SHARED_OUT = 0.17  # the power of the number of varied classes by which both fall
+_SHARED_OUT = 0.22  # the power of the number of varied classes by which both fall
 _TITLED = 0.6  # of both, which is enough for a page that has the class's title
 _MEMBER_SLOPE = 5.0  # logits gained by a page that reaches twice as much
 

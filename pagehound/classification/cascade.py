@@ -116,9 +116,14 @@ class Cascade:
         if match > _SURE:
             return _Weighed(shares * min(match, _CERTAIN))
         if self._titles.is_other_on_new_template(first.page.headings, best):
-            return _Weighed(shares * _UNLIKELY, stranger=True)
+            # A class that has no title of its own, as letters have none, may well span this one.
+            untitled = self._titles.has_shared(first.page.headings, best) is None
+            doubt = calibration.UNCONFIRMED if untitled else _UNLIKELY
+            return _Weighed(shares * doubt, stranger=True)
         new_face, stranger = self._new_face(first, best, *ridge.support(kernels[0], best))
-        new_face *= 1 - _SURE_ERRORS * ridge.error_rate
+        # A page that fits no class well has low shares too, so the lesser of the two doubts is
+        # already counted in the greater.
+        new_face = min(new_face / shares[best], 1) * (1 - _SURE_ERRORS * ridge.error_rate)
         confidence = np.clip(max(match, new_face), _UNLIKELY, _CERTAIN)
         return _Weighed(shares * confidence, stranger and match < 0.5)
 

@@ -1,6 +1,7 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from string import ascii_lowercase
 
 import numpy as np
 import pytest
@@ -22,6 +23,9 @@ from tests.classification.teaching import (
     unread,
 )
 
+TERMS = PROSE.split()[5:65]
+BACKWARDS = [word[::-1] for word in TERMS]
+
 
 def forms(faces=3, copies=3):
     return [(f"form {face}", form(face, copy)) for face in range(faces) for copy in range(copies)]
@@ -36,7 +40,7 @@ def noise(seed, copy=0, text=None):
 
 def prose(words, seed):
     chance = random.Random(seed)
-    return noise(seed, text="\n".join(" ".join(chance.sample(words, 3)) for _ in range(4)))
+    return noise(seed, text="\n".join(" ".join(chance.sample(words, 3)) for _ in range(16)))
 
 
 def test_without_examples_or_pages_there_is_no_answer():
@@ -163,7 +167,7 @@ def test_classes_that_nothing_tells_apart_go_to_review():
 
 
 def test_classes_whose_documents_all_differ_are_learnt_from_their_words():
-    words = {"goods": GOODS.split(), "terms": PROSE.split()[5:35]}
+    words = {"backwards": BACKWARDS, "terms": TERMS}
     classifier = taught(
         [
             (name, prose(words[name], 50 * at + n))
@@ -179,11 +183,31 @@ def test_classes_whose_documents_all_differ_are_learnt_from_their_words():
 
 @pytest.mark.parametrize("others", [list, forms])
 def test_the_only_class_whose_documents_differ_does_not_take_every_stranger(others):
-    own, strange = PROSE.split()[5:65], GOODS.split()
+    own, strange = BACKWARDS, GOODS.split()
     classifier = taught([*(("terms", prose(own, n)) for n in range(12)), *others()])
     members = [label_of(classifier, prose(own, n)) for n in range(200, 210)]
     assert members.count("terms") >= 6
     assert {label_of(classifier, prose(strange, n)) for n in range(200, 210)} == {None}
+
+
+@pytest.mark.parametrize("genres", [1, 4])
+@pytest.mark.parametrize("count", [2, 3, 10, 30])
+def test_genres_do_not_take_other_prose_in_their_language(genres, count):
+    """Each page has the language's common words, some of its genre, and some of its own."""
+
+    def invented(seed, size):
+        chance = random.Random(seed)
+        return ["".join(chance.choices(ascii_lowercase, k=6)) for _ in range(size)]
+
+    def page(genre, copy):
+        chance = random.Random(f"{genre} {copy}")
+        words = chance.sample(TERMS, 40) + chance.sample(invented(genre, 40), 10)
+        words += invented(chance.random(), 30)
+        return noise(100 * genre + copy, text=" ".join(chance.sample(words, len(words))))
+
+    classifier = taught([(str(g), page(g, copy)) for g in range(genres) for copy in range(count)])
+    strangers = [page(genre, copy) for genre in (4, 5) for copy in range(25)]
+    assert sum(label_of(classifier, page) is not None for page in strangers) <= 1
 
 
 @pytest.mark.parametrize("page", [lambda: form(1, 5), lambda: invoice(0, 0, 4)])
