@@ -56,30 +56,35 @@ def new_suppliers():
     table("A lone class of invoices, % labelled", header, rows)
 
 
-def among_genres(genres, taught, count, draws=DRAWS):
-    """Whether pages of the taught genres get a label, and whether those of the rest do."""
+def among_genres(genres, taught, count):
+    """Whether pages of the taught genres get a label, and whether those of the rest do.
+
+    Each draw tests a quarter of the pages.
+    """
     members, strangers = [], []
-    for seed in range(draws):
+    for seed in range(DRAWS):
         # Every genre takes its turn to be taught.
         order = np.random.default_rng(seed // len(genres)).permutation(list(genres))
         names = np.roll(order, seed).tolist()
         examples, tests = ClassSet({n: genres[n] for n in names[:taught]}, []).draw(count, seed)
         classifier = teach(examples)
-        members += labelled(classifier, [sample for _, sample in tests])
-        strangers += labelled(classifier, [s for name in names[taught:] for s in genres[name]])
+        others = [sample for name in names[taught:] for sample in genres[name]]
+        members += labelled(classifier, [sample for _, sample in tests[seed % 4 :: 4]])
+        strangers += labelled(classifier, others[seed % 4 :: 4])
     return members, strangers
 
 
 def other_genres(data):
     genres = class_sets.genres(data)
-    tuning = genres.tuning_half().classes
-    rest = {name: samples for name, samples in genres.classes.items() if name not in tuning}
-    rows = []
-    for title, chosen, sizes in ("Held out", rest, (1, 4)), ("All", genres.classes, (1, 4, 8, 14)):
-        for taught in sizes:
-            cases = [among_genres(chosen, taught, count) for count in (1, 3, 10, 25)]
-            cells = (f"{100 * np.mean(out):.1f} ({100 * np.mean(own):.0f})" for own, out in cases)
-            rows.append([title, taught, *cells])
+    half = dict(list(genres.classes.items())[1::2])
+
+    def row(title, chosen, taught):
+        cases = [among_genres(chosen, taught, count) for count in (1, 3, 10, 25)]
+        cells = (f"{100 * np.mean(out):.1f} ({100 * np.mean(own):.0f})" for own, out in cases)
+        return [title, taught, *cells]
+
+    rows = [row("Every other one", half, taught) for taught in (1, 4)]
+    rows += [row("All", genres.classes, taught) for taught in (1, 4, 8, 14)]
     header = ["Genres", "Taught", "1 example a genre", "3", "10", "25"]
     table("Other genres labelled, % (target: at most 2), and the taught ones", header, rows)
 

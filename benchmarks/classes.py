@@ -32,8 +32,6 @@ STRANGERS = [
     ("Form faces left out; 1 taught", FORMS, 1),
     ("Other suppliers on the taught templates; 8 taught", INVOICES, None),
     ("Other suppliers; 1 taught", INVOICES, 1),
-    ("Other genres; 4 taught (no target)", GENRES, 4),
-    ("Other genres; 1 taught (no target)", GENRES, 1),
 ]
 MISFILED = "others/173.jpg"  # a receipt of Domino's, which is one of the vendors
 
@@ -118,13 +116,12 @@ def stranger_share(draws, without=None):
 def strangers(sets, collections):
     rows = []
     for title, name, taught in STRANGERS:
-        counts = 1, 3, 10 if name == GENRES else 5
-        columns = [strangers_labelled(collections[name], sets[name], n, taught) for n in counts]
+        columns = [strangers_labelled(collections[name], sets[name], n, taught) for n in (1, 3, 5)]
         rows.append([title, *map(stranger_share, columns)])
         if name == RECEIPTS and not taught:
             shares = [stranger_share(draws, without=MISFILED) for draws in columns]
             rows.append([f"The same without `{MISFILED}`, which is a vendor's", *shares])
-    header = ["Strangers", "1 example a class", "3 examples", "5 examples (10 of a genre)"]
+    header = ["Strangers", "1 example a class", "3 examples", "5 examples"]
     table("Strangers given a label, % (target: at most 1)", header, rows)
 
 

@@ -19,9 +19,9 @@ SHARPNESS_DECAY = 0.18
 """Scores grow with the examples a class, so sharpness falls as this power of their number."""
 
 # What about one stranger in a hundred reaches, by `python -m benchmarks class_strangers`.
-_STRANGER_ODDS = 0.22  # of its ridge score, for each example of the class
+_STRANGER_ODDS = 0.2  # of its ridge score, for each example of the class and for two more
 _STRANGER_COSINE = 0.15  # with the text of the nearest quarter of those examples
-_SHARED_OUT = 0.22  # the power of the number of varied classes by which both fall
+_SHARED_OUT = 0.17  # the power of the number of varied classes by which both fall
 _TITLED = 0.6  # of both, which is enough for a page that has the class's title
 _MEMBER_SLOPE = 5.0  # logits gained by a page that reaches twice as much
 
@@ -61,7 +61,7 @@ def member(support: Support, classes: float) -> float:
     since any two pages of prose are somewhat alike. With more examples every page's score nears
     1, and then only the likeness of its text can tell.
     """
-    odds = _STRANGER_ODDS * support.examples
+    odds = _STRANGER_ODDS * (support.examples + 2)
     reached = min(support.score * (1 + odds) / odds, support.cosine / _STRANGER_COSINE)
     excess = reached * classes**_SHARED_OUT / (_TITLED if support.titled else 1) - 1
     # The more varied classes are taught, the less is left for a page that falls short to be.

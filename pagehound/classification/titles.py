@@ -116,7 +116,12 @@ def _new_types(page: Headings, known: Sequence[Headings]) -> Iterator[Line]:
 def _replacements(page: Headings, example: Headings, kin: Sequence[Headings]) -> Iterator[Line]:
     """New lines that stand where the example has a heading."""
     sizes = sorted((line.size for line in example.prominent), reverse=True)
-    named = [line for line in example.prominent if line.is_large and line.types - CITED]
+    named = [
+        line
+        for line in example.lines
+        if line.could_be_title and (line.is_large or line.set_apart) and line.types - CITED
+    ]
+    # Where no line is known to be the title, any may be.
     for title in named or example.lines:
         # One example cannot show which lines are fixed, so only the likeliest titles count.
         is_likely = title.set_apart or title.types or title.size in sizes[:_LARGEST]
