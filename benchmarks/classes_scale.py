@@ -11,6 +11,7 @@ from pagehound.classification.evaluation import evaluate
 from pagehound.classification.evidence import PageEvidence
 from pagehound.classification.examples import Examples
 from pagehound.layout.descriptor import SIZE
+from pagehound.layout.run_lengths import SHAPE, SHORTEST_RUNS
 
 SIZES = (20, 100), (1000, 1000), (1000, 100_000), (3, 100_000)
 QUESTIONS = 40
@@ -20,7 +21,7 @@ LETTERS = np.frombuffer(b"etaoinshrdlucmfw   ", np.uint8)
 def synthetic_page(of_class, copy):
     """Even classes are printed forms. Odd ones have a letterhead, so their pages must be read."""
     fixed, own = np.random.default_rng(of_class), np.random.default_rng([of_class, copy, 1])
-    counts = fixed.gamma(2, size=SIZE) * own.gamma(30, size=SIZE)
+    counts = (fixed.gamma(2, size=SHAPE) / SHORTEST_RUNS).ravel() * own.gamma(30, size=SIZE)
     lines = [fixed.choice(LETTERS, (30, 50)), own.choice(LETTERS, (6, 50))]
     text = "\n".join(line.tobytes().decode() for line in np.vstack(lines))
     return PageEvidence(np.sqrt(counts / counts.sum()), "Ltd " * (of_class % 2) + text)
