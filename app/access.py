@@ -9,8 +9,9 @@ from starlette.datastructures import Headers
 
 from app.exposure import is_loopback
 from pagehound.errors import Forbidden, Unauthorized
+from pagehound.records import AccessKey
 from pagehound.settings import Settings
-from pagehound.store.access_keys import AccessKey, find_key
+from pagehound.store.access_keys import find_key
 from pagehound.store.store import Store
 
 OPEN = AccessKey("(no key)", "full")

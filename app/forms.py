@@ -6,6 +6,7 @@ have no name by which a sandbox could open them.
 
 import io
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
@@ -18,6 +19,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from app.unknown_parameters import refuse_unknown
 from pagehound.errors import BadInput, TooLarge
 from pagehound.imaging.sources import Source
 from pagehound.store.blobs import SMALL_FILE_BYTES
@@ -47,6 +49,10 @@ def source_of(upload: UploadFile) -> Source:
 
 
 class FormRequest(Request):
+    def __init__(self, request: Request, fields: Sequence[str]) -> None:
+        super().__init__(request.scope, request.receive)
+        self._fields = fields
+
     async def form(self, **limits: Any) -> FormData:  # type: ignore[override]
         media_type, options = parse_options_header(self.headers.get("content-type"))
         if media_type != b"multipart/form-data":
@@ -61,6 +67,7 @@ class FormRequest(Request):
                     parser.write(chunk)
             if not form.is_whole:
                 raise FormParserError("It ends before its last boundary.")
+            refuse_unknown((name for name, _ in form.items), self._fields, "form field")
         except BaseException as error:
             await form.discard()
             if isinstance(error, FormParserError):

@@ -5,14 +5,13 @@ from functools import cache, partial
 
 from redis import ResponseError
 
-from pagehound.errors import NotFound, Unavailable
+from pagehound.errors import Unavailable
+from pagehound.indexes.caches import Caches
 from pagehound.sandbox import tasks
 from pagehound.sandbox.pool import Sandbox
 from pagehound.sandbox.process import Limits
 from pagehound.sandbox.self_test import check_formats
 from pagehound.sandbox.warmup import warm_asking, warm_files, warm_searching
-from pagehound.service.caches import Caches
-from pagehound.service.collections import all_collections
 from pagehound.store.connection import connect, try_writing
 from pagehound.store.store import Store
 
@@ -56,13 +55,7 @@ class FrontEnd:
         """Every answer does this for its collection. Done between them, it leaves them little."""
         with suppress(ResponseError):
             try_writing(self.store.redis)  # This leaves a primary that has been demoted.
-        self.caches.prune()
-        for collection in all_collections(self.store):
-            with suppress(NotFound):
-                held = self.caches.of(collection)
-                held.catalogue.refresh(collection)
-                held.similarity.refresh(collection)
-                held.words.refresh()
+        self.caches.catch_up()
 
     def close(self) -> None:
         self.asking.close()

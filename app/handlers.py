@@ -14,6 +14,7 @@ from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
 from app.forms import FormRequest
+from app.unknown_parameters import known_parameters, refuse_unknown
 
 T = TypeVar("T")
 
@@ -31,9 +32,11 @@ class OneTurnRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        in_query, in_form = known_parameters(self.dependant)
 
         async def handle_with_forms(request: Request) -> Response:
-            return await handle(FormRequest(request.scope, request.receive))
+            refuse_unknown(request.query_params, in_query, "parameter")
+            return await handle(FormRequest(request, in_form))
 
         return handle_with_forms
 

@@ -6,10 +6,9 @@ from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from pagehound.service.collections import all_collections
-from pagehound.store.collection import Counter
+from pagehound.jobs.queues import QUEUES
+from pagehound.store.collection import Counter, all_collections
 from pagehound.store.deliveries import Deliveries, delivery_totals
-from pagehound.store.jobs import QUEUES
 from pagehound.store.store import Store
 
 LATENCY = Histogram(

@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from typing import Annotated, Any
 
-from fastapi import Depends, File, Path, Query, Request, UploadFile
+from fastapi import Depends, File, Header, Path, Query, Request, UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from app.front_end import FrontEnd
 from app.handlers import Deferred
+from pagehound.conditions import Condition
 from pagehound.errors import BadInput
+from pagehound.labels import MAX_LABEL_LENGTH, normal_label
 from pagehound.metadata import check_json
-from pagehound.service.labels import MAX_LABEL_LENGTH, normal_label
-from pagehound.store.access_keys import AccessKey
+from pagehound.queries.documents import get_document
+from pagehound.records import AccessKey, DocumentRecord
 from pagehound.store.collection import Collection
-from pagehound.store.documents import Documents
-from pagehound.store.records import DocumentRecord
 
 COLLECTION = "/v1/collections/{name}"
 DOCUMENT = COLLECTION + "/documents/{id}"
@@ -32,6 +32,14 @@ class Body(BaseModel):
         if isinstance(data, dict):
             check_json(data, "The body", max_bytes=2**22)
         return data
+
+
+def left_out() -> Any:
+    """The `default_factory` of a field that keeps its stored value unless it is sent.
+
+    A default would show in the schema, and generated clients would send it.
+    """
+    return None
 
 
 def _required_label(label: str) -> str:
@@ -57,12 +65,13 @@ Filter = Annotated[
     Query(
         description=(
             "A JSON object over `label`, `predicted_label`, `sorted_as` (either of those), "
-            "`document_id`, `created_at` and `metadata.KEY`: for each a value, a list of allowed "
-            "values, or `gte` and `lte`."
+            "`document_id`, `created_at`, `updated_at` and `metadata.KEY`: for each a value, a "
+            "list of allowed values, or `gte` and `lte`."
         ),
         examples=['{"label": "invoice", "metadata.year": {"gte": 2024}}'],
     ),
 ]
+DocumentId = Annotated[str, Path(alias="id", examples=["5f2c9a1be7d0-42"])]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 OneFile = Annotated[UploadFile, File(description="A PDF or an image, recognised by its content.")]
 
@@ -77,29 +86,39 @@ async def _key(request: Request) -> AccessKey:
     return key
 
 
-Front = Annotated[FrontEnd, Depends(_front_end)]
-Key = Annotated[AccessKey, Depends(_key)]
+CurrentFrontEnd = Annotated[FrontEnd, Depends(_front_end)]
+CurrentKey = Annotated[AccessKey, Depends(_key)]
 
 
 async def _collection(name: PathName, request: Request) -> Deferred[Collection]:
     return Deferred(lambda: Collection(request.state.front_end.store, name=name))
 
 
-Named = Annotated[Collection, Depends(_collection)]
+OpenCollection = Annotated[Collection, Depends(_collection)]
 
 
 async def _document(
-    document_id: Annotated[str, Path(alias="id", examples=["5f2c9a1be7d0-42"])],
+    document_id: DocumentId,
     collection: Annotated[Deferred[Collection], Depends(_collection)],
 ) -> Deferred[DocumentRecord]:
-    def fetch() -> DocumentRecord:
-        documents = Documents(collection.get())
-        return documents.get(documents.number(document_id))
-
-    return Deferred(fetch)
+    return Deferred(lambda: get_document(collection.get(), document_id))
 
 
-Stored = Annotated[DocumentRecord, Depends(_document)]
+StoredDocument = Annotated[DocumentRecord, Depends(_document)]
+
+
+async def _condition(
+    if_match: Annotated[
+        str | None, Header(description="An `etag`. If it is out of date, the answer is 412.")
+    ] = None,
+    if_none_match: Annotated[
+        str | None, Header(description="`*` creates, and gives 412 if it exists already.")
+    ] = None,
+) -> Condition:
+    return Condition(if_match, if_none_match)
+
+
+Conditional = Annotated[Condition, Depends(_condition)]
 
 
 def audit(request: Request, document_ids: Iterable[str]) -> None:

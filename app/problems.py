@@ -29,6 +29,8 @@ _STATUS: dict[type, int] = {
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
+    errors.CursorExpired: 410,
+    errors.PreconditionFailed: 412,
     errors.Busy: 429,
     errors.PagehoundError: 503,
 }

@@ -22,8 +22,8 @@ from app.forms import MAX_FIELD_BYTES
 from app.front_end import FrontEnd
 from app.gate import Gate
 from app.routers import (
-    asking,
-    classes,
+    changes,
+    classify,
     collections,
     console,
     deliveries,
@@ -31,19 +31,20 @@ from app.routers import (
     files,
     groups,
     keys,
+    labels,
     lexicons,
     operations,
     routes,
+    search,
     texts,
     uploads,
-    words,
 )
 from pagehound import __version__
 from pagehound.errors import PagehoundError, Unavailable
+from pagehound.jobs.queues import QUEUES
 from pagehound.memory import release_freed_memory, use_one_heap
 from pagehound.settings import Settings
-from pagehound.store.jobs import QUEUES
-from pagehound.store.migration import open_store
+from pagehound.store.migration.runner import open_store
 from pagehound.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -72,13 +73,14 @@ def create_app(**options: Any) -> FastAPI:
     # The gate checks keys; this only tells the API's description and /docs about them.
     bearer = [Depends(HTTPBearer(auto_error=False))]
     for module in (
-        asking,
-        words,
+        classify,
+        search,
         groups,
         collections,
-        classes,
+        labels,
         uploads,
         documents,
+        changes,
         files,
         texts,
         lexicons,

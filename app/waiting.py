@@ -3,22 +3,30 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
+from fastapi import Query
+from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
+from pagehound.queries.documents import still_pending
 from pagehound.store.collection import Collection
-from pagehound.store.documents import Documents
 
 T = TypeVar("T")
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.25
+_USUAL_WAIT_SECONDS = 30
+
+Wait = Annotated[
+    Annotated[float, Field(ge=0, le=120)] | bool,
+    Query(description="Seconds to wait if there is nothing new; true means 30."),
+]
 
 
-async def wait_until(look: Callable[[], T], seconds: float) -> T:
-    """The first true result, or the last. Looks less often as time passes: late by a twentieth."""
-    started = time.monotonic()
-    while not (found := await run_in_threadpool(look)):
+async def wait_until(look: Callable[[], T], suffices: Callable[[T], bool], wait: float | bool) -> T:
+    """The first result that suffices, or the last. It is late by a twentieth of the wait."""
+    started, seconds = time.monotonic(), _USUAL_WAIT_SECONDS if wait is True else wait
+    while not suffices(found := await run_in_threadpool(look)):
         if (waited := time.monotonic() - started) >= seconds:
             break
         await asyncio.sleep(min(max(waited / 20, _SHORTEST_PAUSE), _LONGEST_PAUSE))
@@ -32,7 +40,7 @@ async def wait_for_documents(
     left = list(numbers)
 
     def settled() -> bool:
-        left[:] = (d.number for d in Documents(collection).find(left).values() if d.pending)
+        left[:] = still_pending(collection, left)
         return not left
 
-    return await wait_until(settled, seconds)
+    return await wait_until(settled, bool, seconds)

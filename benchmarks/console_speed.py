@@ -10,7 +10,7 @@ from app.demo.mailroom import draw_mailroom
 from benchmarks.filling import add_documents, open_collection, set_embedding
 from benchmarks.report import table
 from pagehound.layout.embedding import Embedding
-from pagehound.service.grouping import SLICE
+from pagehound.queries.groups import SLICE
 from pagehound.store.columns import batches
 from pagehound.store.descriptors import Descriptors
 from pagehound.store.word_store import WordStore

@@ -11,14 +11,20 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from pagehound.history import ACTIONS
+from pagehound.records import DocumentRecord, HistoryEntry
 from pagehound.settings import Settings
 from pagehound.store.codes import Codes
 from pagehound.store.collection import Collection, stage_record
 from pagehound.store.columns import batches
 from pagehound.store.documents import SUMMARY, Documents, identity, summarise
 from pagehound.store.pages import OWNER, Pages, PageState
-from pagehound.store.records import DocumentRecord
 from pagehound.store.store import Store
+
+_HISTORY = tuple(
+    HistoryEntry(0, ACTIONS.index(action), actor)
+    for action, actor in (("created", "(no key)"), ("processed", None))
+)
 
 
 def open_collection(service, name, **settings):
@@ -61,6 +67,7 @@ def _stage(transaction, collection, numbers, rows, codes):
             1,
             "ready",
             indexed=True,
+            history=_HISTORY,
         )
         for number, row in zip(numbers, rows, strict=True)
     ]
@@ -77,5 +84,5 @@ def _stage(transaction, collection, numbers, rows, codes):
         Codes(collection, collection.record.embedding).column.stage(transaction, rows.start, codes)
     for counter in ("documents", "pages"):
         collection.stage_count(transaction, counter, len(records))
-    collection.stage_change(transaction, "documents", numbers)
-    collection.stage_change(transaction, "owners", rows)
+    collection.log.stage(transaction, "documents", numbers, "created")
+    collection.log.stage(transaction, "owners", rows)

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks import filling
 from benchmarks.report import table
 from benchmarks.synthetic_text import stored_pages
-from pagehound.store.word_search import WordSearch
+from pagehound.indexes.words import WordIndex
 from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
 from pagehound.words.search.matching import warm
@@ -52,7 +52,7 @@ def run(data):
         redis, front = (service.child(role).memory_info().rss for role in ("redis", "api"))
         warm()
         started = time.perf_counter()
-        WordSearch(store, frozenset()).refresh()
+        WordIndex(store, frozenset()).refresh()
         loading = time.perf_counter() - started
         table(
             "Resident memory and start-up",

@@ -16,7 +16,7 @@ from benchmarks.report import table
 from benchmarks.timing import ok
 from benchmarks.uploaded import Uploaded
 from pagehound.classification.splitting import split_stack
-from pagehound.service.asking import MAX_ASKED_PAGES
+from pagehound.queries.classify import MAX_ASKED_PAGES
 from tests.serving import serve
 
 DRAWS = 5

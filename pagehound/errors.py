@@ -99,6 +99,16 @@ class Conflict(PagehoundError):
     code = "conflict"
 
 
+class PreconditionFailed(PagehoundError):
+    """What the request meant to change is no longer as its sender saw it."""
+
+    code = "precondition_failed"
+
+
+class CursorExpired(PagehoundError):
+    code = "cursor_expired"
+
+
 class Unauthorized(PagehoundError):
     code = "unauthorized"
 

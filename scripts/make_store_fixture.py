@@ -11,7 +11,7 @@ from pathlib import Path
 
 from PIL import ImageFilter
 
-from pagehound.service.refitting import FIRST_FIT_PAGES
+from pagehound.pipeline.refit import FIRST_FIT_PAGES
 from pagehound.store.connection import connect
 from pagehound.store.formats import FORMAT_VERSION
 from tests.service.conftest import Mailroom

@@ -13,7 +13,7 @@ from app.cli.serving import DataDir
 from pagehound.errors import BadInput, Misconfigured, Unavailable
 
 if TYPE_CHECKING:
-    from pagehound.store.backup import Contents
+    from pagehound.store.backup.create import Contents
     from pagehound.store.store import Store
 
 
@@ -28,7 +28,7 @@ def backup(
 
     Reads PAGEHOUND_REDIS_URL and PAGEHOUND_BLOB_URL if they are set, and else the data folder.
     """
-    from pagehound.store.backup import back_up, replacing
+    from pagehound.store.backup.create import back_up, replacing
     from pagehound.store.formats import FORMAT_KEY
 
     piped = file == Path("-")
@@ -58,7 +58,7 @@ def restore(
     Writes to PAGEHOUND_REDIS_URL and PAGEHOUND_BLOB_URL if they are set, and else to the data
     folder.
     """
-    from pagehound.store import restore
+    from pagehound.store.backup import restore
     from pagehound.store.requirements import check_server
 
     with _reporting(file.name), _open_store(data_dir, create=True) as store:

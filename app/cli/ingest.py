@@ -61,8 +61,8 @@ def ingest(
     from app.cli.spreadsheet import Spreadsheet
     from app.cli.uploading import Uploader
     from app.cli.walking import Item, check_paths, find_files
+    from pagehound.labels import normal_label
     from pagehound.metadata import parse_object
-    from pagehound.service.labels import normal_label
 
     if not paths and not csv:
         raise BadInput("Name the files or folders to upload: pagehound ingest scans/")

@@ -10,7 +10,7 @@ from app.cli.client import Client, Json, unreadable
 from app.cli.walking import Item
 from pagehound.errors import BadInput, Conflict, Forbidden, PagehoundError
 from pagehound.imaging.limits import check_bytes
-from pagehound.service.labels import normal_label
+from pagehound.labels import normal_label
 
 
 @dataclass(frozen=True, slots=True)

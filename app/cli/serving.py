@@ -75,7 +75,7 @@ def worker(role: Literal["descriptor", "crf", "delivery"]) -> None:
     """Run one kind of worker, against PAGEHOUND_REDIS_URL and PAGEHOUND_BLOB_URL."""
     settings = _start(role)
     with _own_folders(settings):
-        from workers.running import run_worker
+        from workers.loop import run_worker
 
         run_worker(role, settings)
 

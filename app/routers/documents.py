@@ -1,8 +1,8 @@
 """Listing, changing and deleting stored documents."""
 
+import json
 from typing import Annotated, Any, Literal, cast
 
-import numpy as np
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
@@ -12,55 +12,73 @@ from app.parameters import (
     COLLECTION,
     DOCUMENT,
     Body,
+    Conditional,
+    CurrentFrontEnd,
+    CurrentKey,
+    DocumentId,
     Filter,
-    Front,
     Label,
     Limit,
-    Named,
-    Stored,
+    OpenCollection,
+    StoredDocument,
     audit,
+    left_out,
 )
 from app.waiting import wait_for_documents
+from pagehound.administration.collections import retry_collection
+from pagehound.conditions import Condition
+from pagehound.documents import deletion, editing, stacks
+from pagehound.errors import BadInput
 from pagehound.imaging.limits import MAX_PAGES
-from pagehound.service import collections, editing, erasure, stacks
-from pagehound.service.filters import Choice, parse_filter
-from pagehound.service.presenting import Presenter
-from pagehound.service.views import Document, View
-from pagehound.store.documents import Documents, Flag
-from pagehound.store.records import Status
+from pagehound.queries import documents
+from pagehound.queries.documents import Criteria, DocumentList
+from pagehound.queries.presenter import Presenter
+from pagehound.queries.views import Document, View
+from pagehound.records import Status
 
 router = APIRouter(tags=["Documents"], route_class=OneTurnRoute)
 
 _RECUT_SECONDS = 30
+_MAX_IDS = 1000
 
 PageNumber = Annotated[int, Field(ge=1, le=MAX_PAGES)]
 
 
-class DocumentList(View):
-    documents: list[Document]
-    total: int = Field(examples=[1])
-    """How many match, on all pages of the list."""
-    next_cursor: str | None = Field(examples=[None])
-
-
-class Changes(Body):
+class DocumentChanges(Body):
     """Fields that are left out keep their value. On a stack they apply to every part."""
 
-    label: Label | None = Field(None, examples=["invoice"])
+    label: Label | None = Field(default_factory=left_out, examples=["invoice"])
     """Makes the document an example, ends its review, and routes it if that changes its class."""
-    metadata: dict[str, Any] = Field({}, examples=[{"paid": True}])
+    metadata: dict[str, Any] = Field(default_factory=left_out, examples=[{"paid": True}])
     """Merged key by key. Null removes a key."""
-    example: bool = True
+    example: bool = Field(default_factory=left_out)
     """False keeps it from teaching."""
-    review: None = None
-    """Send null to end its review without labelling it."""
+    review: None = Field(default_factory=left_out)
+    """Send null to end its review for good, without labelling it."""
 
     def edit(self) -> editing.Edit:
-        return cast("editing.Edit", self.model_dump(exclude_unset=True, exclude={"ids"}))
+        fields = set(DocumentChanges.model_fields)
+        return cast("editing.Edit", self.model_dump(exclude_unset=True, include=fields))
 
 
-class BulkChanges(Changes):
-    ids: list[str] = Field(min_length=1, max_length=1000, examples=[["5f2c9a1be7d0-42"]])
+class BulkChanges(DocumentChanges):
+    ids: list[str] = Field(min_length=1, max_length=_MAX_IDS, examples=[["5f2c9a1be7d0-42"]])
+    if_match: dict[str, str] = Field(default_factory=dict, examples=[{}])
+    """An `etag` for some or all of the ids. If one is out of date, the answer is 412."""
+
+
+class BulkDeletion(Body):
+    """With both fields, those of the `ids` that pass the `filter`."""
+
+    ids: list[str] | None = Field(
+        default_factory=left_out, max_length=_MAX_IDS, examples=[["5f2c9a1be7d0-42"]]
+    )
+    filter: dict[str, Any] | None = Field(default_factory=left_out, examples=[None])
+
+
+class Deleted(View):
+    deleted: int = Field(examples=[1])
+    """Documents that were gone already do not count."""
 
 
 class PageRange(Body):
@@ -73,108 +91,149 @@ class Parts(Body):
     """In order, and together holding every page once."""
 
 
+def _tagged(views: list[Document], response: Response) -> Document:
+    response.headers["etag"] = views[0].etag
+    return views[0]
+
+
 @router.get(COLLECTION + "/documents")
 def list_documents(
-    collection: Named,
-    front: Front,
+    collection: OpenCollection,
+    front_end: CurrentFrontEnd,
     request: Request,
     status: Status | None = None,
     label: Annotated[str | None, Query(description="Given by a person.")] = None,
     sorted_as: Annotated[str | None, Query(description="A label, given or predicted.")] = None,
     review: Annotated[bool | None, Query(description="Whether it waits for a person.")] = None,
-    stack: Annotated[bool | None, Query(description="Whether it has parts.")] = None,
+    stack: Annotated[bool | None, Query(description="True lists the stacks instead.")] = None,
     hardly_read: Annotated[
         bool, Query(description="Only those with a page of which little could be read.")
     ] = False,
     filter: Filter = None,
-    id: Annotated[list[str] | None, Query(description="Only these.", max_length=1000)] = None,
+    id: Annotated[list[str] | None, Query(description="Only these.", max_length=_MAX_IDS)] = None,
     order: Literal["newest", "oldest"] = "newest",
     limit: Limit = 100,
     cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,10}$")] = None,
 ) -> DocumentList:
-    """Documents that meet every condition given. A stack's parts are listed too."""
-    documents, catalogue = Documents(collection), front.caches.of(collection).catalogue
-    choice = Choice(collection, catalogue.refresh(collection), parse_filter(filter))
-    if label is not None:
-        choice.keep_labelled("label", label)
-    if sorted_as is not None:
-        choice.keep_labelled("sorted_as", sorted_as)
-    if status:
-        choice.keep_flagged(Flag.of_status(status))
-    if review is not None:
-        choice.keep_flagged(Flag.REVIEW, wanted=review)
-    if stack is not None:
-        choice.keep_flagged(Flag.STACK, wanted=stack)
-    if hardly_read:
-        choice.keep_hardly_read()
-    if id is not None:
-        choice.keep_numbers(map(documents.number, id))
-    numbers = np.flatnonzero(choice.mask)
-    total = len(numbers)
-    if order == "newest":
-        numbers = numbers[: np.searchsorted(numbers, int(cursor)) if cursor else None][::-1]
-    else:
-        numbers = numbers[np.searchsorted(numbers, int(cursor or 0), "right") :]
-    views = Presenter(collection).documents([*documents.find(numbers[:limit].tolist()).values()])
-    audit(request, (view.id for view in views))
-    next_cursor = str(numbers[limit - 1]) if len(numbers) > limit else None
-    return DocumentList(documents=views, total=total, next_cursor=next_cursor)
+    """Documents that meet every condition given.
+
+    A stack's parts are listed. The stack itself is listed only by its `id`, or with `stack=true`.
+    """
+    criteria = Criteria(filter, id, status, label, sorted_as, review, stack, hardly_read)
+    cache = front_end.caches.of(collection)
+    found = documents.list_documents(
+        collection, cache, criteria, order=order, limit=limit, cursor=cursor
+    )
+    audit(request, (view.id for view in found.documents))
+    return found
 
 
 @router.patch(COLLECTION + "/documents")
-def change_documents(collection: Named, request: Request, changes: BulkChanges) -> DocumentList:
+def change_documents(
+    collection: OpenCollection, key: CurrentKey, request: Request, changes: BulkChanges
+) -> DocumentList:
     """Change several documents alike, all or none."""
-    numbers = list(dict.fromkeys(map(Documents(collection).number, changes.ids)))
-    records = editing.edit_documents(collection, numbers, changes.edit())
+    if strays := changes.if_match.keys() - set(changes.ids):
+        raise BadInput(f"`if_match` names {min(strays)[:100]}, which is not among the `ids`.")
+    conditions = {one: Condition(changes.if_match.get(one)) for one in changes.ids}
+    records = editing.edit_documents(collection, conditions, changes.edit(), key.name)
     audit(request, changes.ids)
     views = Presenter(collection).documents(records)
     return DocumentList(documents=views, total=len(views), next_cursor=None)
 
 
+@router.delete(COLLECTION + "/documents")
+def delete_documents(
+    collection: OpenCollection,
+    front_end: CurrentFrontEnd,
+    key: CurrentKey,
+    request: Request,
+    ids: Annotated[list[str] | None, Query(max_length=_MAX_IDS)] = None,
+    filter: Filter = None,
+    chosen: BulkDeletion | None = None,
+) -> Deleted:
+    """Erase documents by `ids` or `filter`, given in the address or in a JSON body.
+
+    Without either it refuses. If it is interrupted, send it again.
+    """
+    ids = ids and [one for listed in ids for one in listed.split(",")]
+    if chosen and chosen.model_fields_set:
+        if ids or filter:
+            raise BadInput("Send `ids` and `filter` in the address or in the body, not in both.")
+        ids, filter = chosen.ids, json.dumps(chosen.filter or {})
+    numbers = documents.to_delete(collection, front_end.caches.of(collection), ids, filter)
+    audit(request, ids or ())
+    return Deleted(deleted=deletion.delete_documents(collection, numbers, key.name))
+
+
 @router.post(COLLECTION + "/documents/retry", status_code=202, response_class=Response)
-def retry_unsorted_documents(collection: Named) -> None:
+def retry_unsorted_documents(collection: OpenCollection) -> None:
     """Process again every document that failed, has a failed page, or has no class or route.
 
     For after an upgrade, teaching, or adding routes. `counts.pending` shows the progress.
     """
-    collections.reconsider(collection)
+    retry_collection(collection)
 
 
 @router.get(DOCUMENT)
-def get_document(collection: Named, document: Stored) -> Document:
+def get_document(
+    collection: OpenCollection, document: StoredDocument, response: Response
+) -> Document:
     """One document, with its progress, pages and prediction."""
-    return Presenter(collection).documents([document])[0]
+    return _tagged(Presenter(collection).documents([document]), response)
 
 
 @router.patch(DOCUMENT)
-def change_document(collection: Named, document: Stored, changes: Changes) -> Document:
+def change_document(
+    collection: OpenCollection,
+    document_id: DocumentId,
+    key: CurrentKey,
+    condition: Conditional,
+    response: Response,
+    changes: DocumentChanges,
+) -> Document:
     """Label it, correct it, or change its metadata. A label counts at once."""
-    records = editing.edit_documents(collection, [document.number], changes.edit())
-    return Presenter(collection).documents(records)[0]
+    records = editing.edit_documents(collection, {document_id: condition}, changes.edit(), key.name)
+    return _tagged(Presenter(collection).documents(records), response)
 
 
 @router.delete(DOCUMENT)
-def delete_document(collection: Named, document: Stored) -> Document:
+def delete_document(
+    collection: OpenCollection, document: StoredDocument, key: CurrentKey, condition: Conditional
+) -> Document:
     """Erase it: its file, pages, words, metadata and events. A stack takes its parts with it.
 
     The answer shows it for the last time.
     """
-    view = get_document(collection, document)
-    erasure.delete_document(collection, document.number)
+    (view,) = Presenter(collection).documents([document])
+    deletion.delete_document(collection, document.number, condition, key.name)
     return view
 
 
 @router.post(DOCUMENT + "/retry")
-def retry_document(collection: Named, document: Stored) -> Document:
+def retry_document(
+    collection: OpenCollection, document: StoredDocument, key: CurrentKey, response: Response
+) -> Document:
     """Decode again the pages that failed, and classify it by the examples that there are now."""
-    return Presenter(collection).documents([editing.retry_document(collection, document.number)])[0]
+    retried = editing.retry_document(collection, document.number, key.name)
+    return _tagged(Presenter(collection).documents([retried]), response)
 
 
 @router.put(DOCUMENT + "/parts")
-async def put_parts(collection: Named, document: Stored, parts: Parts) -> Document:
-    """Correct a split, or cut a document that was not split. Unchanged parts keep their ids."""
+async def put_parts(
+    collection: OpenCollection,
+    document: StoredDocument,
+    key: CurrentKey,
+    condition: Conditional,
+    response: Response,
+    parts: Parts,
+) -> Document:
+    """Correct a split, or cut a document that was not split. Unchanged parts keep their ids.
+
+    One range over all pages makes the file a single document again.
+    """
     cuts = [range(part.first_page - 1, part.last_page) for part in parts.parts]
-    await run_in_threadpool(stacks.recut, collection, document.number, cuts)
+    await run_in_threadpool(stacks.recut, collection, document.number, cuts, condition, key.name)
     await wait_for_documents(collection, [document.number], _RECUT_SECONDS)
-    stack = await run_in_threadpool(Documents(collection).get, document.number)
-    return await run_in_threadpool(get_document, collection, stack)
+    views = await run_in_threadpool(documents.present_again, collection, [document])
+    return _tagged(views, response)

@@ -8,11 +8,10 @@ from pydantic import Field
 
 from app.handlers import OneTurnRoute
 from app.paging import Paging
-from app.parameters import NAME_PATTERN, Body, Front, Name
-from pagehound.errors import Conflict
-from pagehound.service.views import View
-from pagehound.store import access_keys
-from pagehound.store.access_keys import Access, AccessKey
+from app.parameters import NAME_PATTERN, Body, CurrentFrontEnd, Name
+from pagehound.administration import keys
+from pagehound.queries.views import View
+from pagehound.records import Access, AccessKey
 
 router = APIRouter(prefix="/v1/keys", tags=["Operations"], route_class=OneTurnRoute)
 
@@ -45,22 +44,20 @@ class KeyList(View):
 
 
 @router.get("")
-def list_keys(front: Front, paging: Paging) -> KeyList:
+def list_keys(front_end: CurrentFrontEnd, paging: Paging) -> KeyList:
     """The named keys, without their secrets."""
-    found, next_cursor = paging.cut(access_keys.list_keys(front.store))
+    found, next_cursor = paging.cut(keys.list_keys(front_end.store))
     return KeyList(keys=[KeyInfo(**asdict(key)) for key in found], next_cursor=next_cursor)
 
 
 @router.put("/{name}")
-def create_key(name: KeyName, front: Front, settings: KeySettings) -> NewKey:
+def create_key(name: KeyName, front_end: CurrentFrontEnd, settings: KeySettings) -> NewKey:
     """Create a key."""
-    if front.store.settings.api_key is None:
-        raise Conflict("This server asks for no key at all. Set PAGEHOUND_API_KEY and restart it.")
     key = AccessKey(name, settings.access, tuple(settings.collections or ()) or None)
-    return NewKey(**asdict(key), key=access_keys.create_key(front.store, key))
+    return NewKey(**asdict(key), key=keys.create_key(front_end.store, key))
 
 
 @router.delete("/{name}", status_code=204, response_class=Response)
-def delete_key(name: KeyName, front: Front) -> None:
+def delete_key(name: KeyName, front_end: CurrentFrontEnd) -> None:
     """Revoke a key, at once and on every front end."""
-    access_keys.delete_key(front.store, name)
+    keys.delete_key(front_end.store, name)

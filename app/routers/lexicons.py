@@ -6,11 +6,10 @@ from starlette.concurrency import run_in_threadpool
 
 from app.handlers import OneTurnRoute
 from app.paging import Paging
-from app.parameters import Front, PathName
+from app.parameters import CurrentFrontEnd, PathName
+from pagehound.administration import lexicons
 from pagehound.errors import BadInput
-from pagehound.service import lexicons
-from pagehound.service.views import View
-from pagehound.store.lexicons import lexicon_entries, lexicon_entry
+from pagehound.queries.views import View
 from pagehound.words.reduction.lexicon import Lexicon
 
 router = APIRouter(prefix="/v1/lexicons", tags=["Lexicons"], route_class=OneTurnRoute)
@@ -30,30 +29,30 @@ class LexiconList(View):
 
 
 @router.get("")
-def list_lexicons(front: Front, paging: Paging) -> LexiconList:
+def list_lexicons(front_end: CurrentFrontEnd, paging: Paging) -> LexiconList:
     """By name."""
-    entries, next_cursor = paging.cut(list(lexicon_entries(front.store.redis).items()))
-    found = [LexiconInfo(name=name, size=entry.size) for name, entry in entries]
+    entries, next_cursor = paging.cut(list(lexicons.lexicon_sizes(front_end.store).items()))
+    found = [LexiconInfo(name=name, size=size) for name, size in entries]
     return LexiconList(lexicons=found, next_cursor=next_cursor)
 
 
 @router.put("/{name}", openapi_extra={"requestBody": {"required": True, "content": _PLAIN_TEXT}})
-async def put_lexicon(name: PathName, front: Front, request: Request) -> LexiconInfo:
+async def put_lexicon(name: PathName, front_end: CurrentFrontEnd, request: Request) -> LexiconInfo:
     """Store a word list, one word a line. Collections that use it are reduced again."""
     if request.headers.get("content-type", "").startswith(("multipart/", "application/json")):
         raise BadInput("Send the words as plain text, one a line: curl -T words.txt URL")
     lexicon = await run_in_threadpool(Lexicon.parse, await request.body())
-    await run_in_threadpool(lexicons.put_lexicon, front.store, name, lexicon)
+    await run_in_threadpool(lexicons.put_lexicon, front_end.store, name, lexicon)
     return LexiconInfo(name=name, size=len(lexicon))
 
 
 @router.get("/{name}")
-def get_lexicon(name: PathName, front: Front) -> LexiconInfo:
+def get_lexicon(name: PathName, front_end: CurrentFrontEnd) -> LexiconInfo:
     """Its size."""
-    return LexiconInfo(name=name, size=lexicon_entry(front.store.redis, name).size)
+    return LexiconInfo(name=name, size=lexicons.lexicon_size(front_end.store, name))
 
 
 @router.delete("/{name}", status_code=204, response_class=Response)
-def delete_lexicon(name: PathName, front: Front) -> None:
+def delete_lexicon(name: PathName, front_end: CurrentFrontEnd) -> None:
     """Delete a lexicon that no collection uses."""
-    lexicons.delete_lexicon(front.store, name)
+    lexicons.delete_lexicon(front_end.store, name)

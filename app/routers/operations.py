@@ -8,8 +8,8 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from app.metrics import exposition
-from app.parameters import Front
-from pagehound.service.views import View
+from app.parameters import CurrentFrontEnd
+from pagehound.queries.views import View
 
 router = APIRouter(tags=["Operations"])
 
@@ -25,14 +25,14 @@ async def health() -> Health:
 
 
 @router.get("/readyz")
-async def readiness(front: Front) -> Health:
+async def readiness(front_end: CurrentFrontEnd) -> Health:
     """The store takes writes, the indexes are loaded and the decoders have passed their test."""
     # Not in the requests' thread pool, all of which may be waiting for a Redis that hangs.
-    await asyncio.to_thread(front.check_ready)
+    await asyncio.to_thread(front_end.check_ready)
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(front: Front) -> Response:
+def metrics(front_end: CurrentFrontEnd) -> Response:
     """For Prometheus. Needs a key that may read every collection."""
-    return Response(exposition(front.store), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    return Response(exposition(front_end.store), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,13 +1,10 @@
 """Routes, which send documents to workflows."""
 
 import asyncio
-import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Path, Response
-from msgspec.structs import asdict
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
@@ -18,24 +15,23 @@ from app.parameters import (
     COLLECTION,
     NAME_PATTERN,
     Body,
-    Front,
-    Key,
+    Conditional,
+    CurrentFrontEnd,
+    CurrentKey,
     Label,
     Name,
-    Named,
     OneFile,
+    OpenCollection,
 )
+from pagehound.administration import routes
 from pagehound.errors import BadInput
 from pagehound.metadata import check_json, parse_object, sortable_ranges
+from pagehound.queries.routes import RouteInfo, route_info
+from pagehound.queries.sent_file import SentFile
+from pagehound.queries.views import Classification, View
 from pagehound.routing import rules
 from pagehound.routing.addresses import AddressGuard, parse_webhook
 from pagehound.routing.webhooks import new_secret
-from pagehound.service import routes
-from pagehound.service.asking import Question
-from pagehound.service.views import Classification, View
-from pagehound.store.access_keys import AccessKey
-from pagehound.store.collection import Collection
-from pagehound.store.deliveries import Deliveries
 from pagehound.words.search.query import parse_query
 
 router = APIRouter(prefix=COLLECTION + "/routes", tags=["Routing"], route_class=OneTurnRoute)
@@ -85,23 +81,6 @@ class Rotation(Body):
     """How long earlier secrets go on signing beside the new one. 0 ends them at once."""
 
 
-class RouteInfo(View):
-    name: str = Field(examples=["invoices"])
-    when: dict[str, Any] = Field(examples=[{"label": "invoice"}])
-    to: dict[str, str] = Field(examples=[{"stream": "invoices"}])
-    """A key that is not full sees only the host of a webhook."""
-    priority: int
-    stop: bool
-    pending: int = Field(examples=[0])
-    """How many events wait to be sent to its webhook."""
-    disabled_at: datetime | None = Field(examples=[None])
-    """When its webhook answered 410 Gone. Events wait until the route is enabled or saved."""
-    paused_until: datetime | None = Field(examples=[None])
-    """Its receiver is under load, or has asked for a pause, and gets nothing before this."""
-    old_secret_expires_at: datetime | None = Field(examples=[None])
-    """After a rotation, when the last earlier secret stops signing."""
-
-
 class NewRoute(RouteInfo):
     secret: str = Field(examples=["whsec_c2lnbmluZy1zZWNyZXQtZXhhbXBsZQ=="])
     """Signs its webhooks. Shown only when the route is created, or its secret rotated."""
@@ -112,65 +91,40 @@ class RouteList(View):
     next_cursor: str | None = Field(examples=[None])
 
 
-class RouteOutcome(View):
+class RouteReason(View):
     name: str = Field(examples=["invoices"])
     why: str = Field(examples=["it meets the conditions on label"])
 
 
 class DryRun(View):
     classification: Classification
-    routes: list[RouteOutcome]
+    routes: list[RouteReason]
     """Those that would fire."""
-    passed_over: list[RouteOutcome]
-
-
-def _moment(timestamp: float | None) -> datetime | None:
-    return datetime.fromtimestamp(timestamp, UTC) if timestamp else None
-
-
-def _info(collection: Collection, route: rules.Route, key: AccessKey) -> RouteInfo:
-    to = {"stream": route.stream} if route.stream else {"webhook": route.webhook or ""}
-    if route.webhook and key.access != "full":
-        url = parse_webhook(route.webhook)
-        to = {"webhook": f"{url.scheme}://{url.netloc.decode()}"}
-    when = {name: value for name, value in asdict(route.when).items() if value is not None}
-    deliveries = Deliveries(collection)
-    expiries = (old.expires_at for old in route.overlapping_secrets(time.time()))
-    return RouteInfo(
-        name=route.name,
-        when=when,
-        to=to,
-        priority=route.priority,
-        stop=route.stop,
-        pending=deliveries.pending_count(route.name) if route.webhook else 0,
-        disabled_at=_moment(route.disabled_at),
-        paused_until=_moment(deliveries.paused_until(route)),
-        old_secret_expires_at=_moment(max(expiries, default=None)),
-    )
+    passed_over: list[RouteReason]
 
 
 @router.get("")
-def list_routes(collection: Named, key: Key, paging: Paging) -> RouteList:
+def list_routes(collection: OpenCollection, key: CurrentKey, paging: Paging) -> RouteList:
     """The collection's routes, in the order in which they are tried."""
     found, next_cursor = paging.cut(collection.record.routes)
     return RouteList(
-        routes=[_info(collection, route, key) for route in found], next_cursor=next_cursor
+        routes=[route_info(collection, route, key) for route in found], next_cursor=next_cursor
     )
 
 
 @router.post("/test")
 def dry_run_routes(
-    collection: Named,
-    front: Front,
+    collection: OpenCollection,
+    front_end: CurrentFrontEnd,
     file: OneFile,
     metadata: Annotated[str, Form(description="A JSON object, as an upload would have.")] = "",
 ) -> DryRun:
     """Which routes would take this file, and why. Nothing is stored or sent."""
     given = parse_object(metadata, "`metadata`") if metadata else {}
-    question = Question(collection, front.caches.of(collection), front.asking, source_of(file))
-    classification, outcomes = question.route(given)
+    sent = SentFile(collection, front_end.caches.of(collection), front_end.asking, source_of(file))
+    classification, matches = sent.route(given)
     firing, passed_over = (
-        [RouteOutcome(name=o.route.name, why=o.why) for o in outcomes if o.fires == fires]
+        [RouteReason(name=o.route.name, why=o.why) for o in matches if o.fires == fires]
         for fires in (True, False)
     )
     return DryRun(classification=classification, routes=firing, passed_over=passed_over)
@@ -178,7 +132,13 @@ def dry_run_routes(
 
 @router.put("/{route}")
 async def put_route(
-    collection: Named, route: RouteName, front: Front, key: Key, settings: RouteSettings
+    collection: OpenCollection,
+    route: RouteName,
+    front_end: CurrentFrontEnd,
+    key: CurrentKey,
+    settings: RouteSettings,
+    condition: Conditional,
+    response: Response,
 ) -> NewRoute | RouteInfo:
     """Create or replace a route. It applies to documents that are classified from now on.
 
@@ -190,7 +150,7 @@ async def put_route(
         # A name that does not resolve yet may later; every delivery is checked again.
         with suppress(OSError):
             async with asyncio.timeout(_RESOLVE_SECONDS):
-                await AddressGuard(front.store.settings.webhook_allow).addresses(url)
+                await AddressGuard(front_end.store.settings.webhook_allow).addresses(url)
     new = rules.Route(
         name=route,
         secret=new_secret(),
@@ -199,8 +159,9 @@ async def put_route(
         stop=settings.stop,
         **settings.to.model_dump(),
     )
-    new, created = await run_in_threadpool(routes.put_route, collection, new)
-    info = await run_in_threadpool(_info, collection, new, key)
+    new, created = await run_in_threadpool(routes.put_route, collection, new, condition)
+    info = await run_in_threadpool(route_info, collection, new, key)
+    response.headers["etag"] = info.etag
     return NewRoute(**info.model_dump(), secret=new.secret) if created else info
 
 
@@ -217,28 +178,32 @@ def _check(when: When) -> None:
 
 
 @router.get("/{route}")
-def get_route(collection: Named, route: RouteName, key: Key) -> RouteInfo:
+def get_route(
+    collection: OpenCollection, route: RouteName, key: CurrentKey, response: Response
+) -> RouteInfo:
     """One route, without its secret."""
-    return _info(collection, routes.get_route(collection, route), key)
+    info = route_info(collection, routes.get_route(collection, route), key)
+    response.headers["etag"] = info.etag
+    return info
 
 
 @router.post("/{route}/enable")
-def enable_route(collection: Named, route: RouteName, key: Key) -> RouteInfo:
+def enable_route(collection: OpenCollection, route: RouteName, key: CurrentKey) -> RouteInfo:
     """Send again to a webhook that answered 410 Gone, beginning with the events that waited."""
-    return _info(collection, routes.enable_route(collection, route), key)
+    return route_info(collection, routes.enable_route(collection, route), key)
 
 
 @router.post("/{route}/rotate-secret")
 def rotate_route_secret(
-    collection: Named, route: RouteName, key: Key, rotation: Rotation | None = None
+    collection: OpenCollection, route: RouteName, key: CurrentKey, rotation: Rotation | None = None
 ) -> NewRoute:
     """Give the route a new signing secret. During the overlap, webhooks carry both signatures."""
     overlap = (rotation or Rotation()).overlap_seconds
     rotated = routes.rotate_secret(collection, route, overlap_seconds=overlap)
-    return NewRoute(**_info(collection, rotated, key).model_dump(), secret=rotated.secret)
+    return NewRoute(**route_info(collection, rotated, key).model_dump(), secret=rotated.secret)
 
 
 @router.delete("/{route}", status_code=204, response_class=Response)
-def delete_route(collection: Named, route: RouteName) -> None:
+def delete_route(collection: OpenCollection, route: RouteName, condition: Conditional) -> None:
     """Delete a route. Its deliveries that still wait are marked as failed."""
-    routes.delete_route(collection, route)
+    routes.delete_route(collection, route, condition)

@@ -7,15 +7,12 @@ from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
 from app.handlers import OneTurnRoute
-from app.parameters import DOCUMENT, Named, Stored
-from app.routers.files import PageNumber, media, page_state
-from pagehound.errors import Conflict
-from pagehound.service.views import View
-from pagehound.store.collection import Collection
-from pagehound.store.pages import PageState
-from pagehound.store.word_store import WordStore
+from app.parameters import DOCUMENT, OpenCollection, StoredDocument
+from app.routers.files import PageNumber, media
+from pagehound.queries.pages import page_text
+from pagehound.queries.views import View
 from pagehound.words.formats import as_alto, as_hocr
-from pagehound.words.page_text import Box, PageText
+from pagehound.words.page_text import Box
 
 router = APIRouter(tags=["Documents"], route_class=OneTurnRoute)
 
@@ -44,17 +41,13 @@ class PageWords(View):
     responses=media("text/plain", "text/html", "application/xml"),
 )
 def get_page_text(
-    collection: Named,
-    document: Stored,
+    collection: OpenCollection,
+    document: StoredDocument,
     n: PageNumber,
     format: Literal["json", "txt", "hocr", "alto"] = "json",
 ) -> PageWords | Response:
     """The page's words as they were read, with their boxes."""
-    state = page_state(collection, document, n)
-    (text,) = WordStore(collection.redis, collection.prefix).pages([document.rows[n - 1]])
-    if text is None and not state.blank:
-        raise Conflict(f"This page has no text: {_why_unread(collection, state)}.")
-    text = text or PageText((), 0, 0)
+    state, text = page_text(collection, document, n)
     if format == "txt":
         return PlainTextResponse(text.text)
     if format != "json":
@@ -81,11 +74,3 @@ def get_page_text(
             for word in line.words
         ],
     )
-
-
-def _why_unread(collection: Collection, state: PageState) -> str:
-    if state.failed:
-        return "it could not be decoded, and its `error` says why"
-    if not collection.record.read_text:
-        return "the collection has `read_text` false. Set it to true to have its pages read"
-    return "it is still being read. Wait until the document is `ready`"

@@ -9,16 +9,16 @@ from starlette.concurrency import run_in_threadpool
 
 from app.forms import source_of
 from app.handlers import OneTurnRoute
-from app.parameters import COLLECTION, Body, Front, Key, Named, audit
+from app.parameters import COLLECTION, Body, CurrentFrontEnd, CurrentKey, OpenCollection, audit
 from app.waiting import wait_for_documents
+from pagehound.documents.duplicates import UploadOptions
+from pagehound.documents.intake import Receipt, Upload, accept
+from pagehound.labels import normal_label
 from pagehound.metadata import parse_object
-from pagehound.service.intake import Receipt, Terms, Upload, accept
-from pagehound.service.labels import normal_label
-from pagehound.service.presenting import Presenter
-from pagehound.service.views import Document, View
-from pagehound.store.collection import Collection
-from pagehound.store.documents import Documents, identity
-from pagehound.store.records import Kind, Split
+from pagehound.queries.documents import look_up, present_again
+from pagehound.queries.presenter import Presenter
+from pagehound.queries.views import Document, UploadConflict, View
+from pagehound.records import Kind, Split
 
 router = APIRouter(tags=["Documents"], route_class=OneTurnRoute)
 
@@ -42,9 +42,9 @@ class Lookup(Body):
     responses={200: {"model": Uploaded, "description": "Processed, after `wait=true`."}},
 )
 async def upload_documents(
-    collection: Named,
-    front: Front,
-    key: Key,
+    collection: OpenCollection,
+    front_end: CurrentFrontEnd,
+    key: CurrentKey,
     request: Request,
     response: Response,
     file: Annotated[list[UploadFile], File(description="One or more PDFs or images.")],
@@ -53,28 +53,33 @@ async def upload_documents(
     metadata: Annotated[str, Form(description="A JSON object.", examples=['{"box": 7}'])] = "",
     external_id: Annotated[str, Form(max_length=1000, description="Your id for it.")] = "",
     split: Annotated[Split, Form(description="How to cut a stack into documents.")] = "none",
-    keep_edits: Annotated[
-        bool, Form(description="If it is stored and `edited`, only add new metadata keys.")
+    overwrite: Annotated[
+        bool, Form(description="If it is stored with another label or metadata, replace them.")
     ] = False,
+    keep_edits: Annotated[
+        bool, Form(description="False lets it replace even what a person has changed.")
+    ] = True,
     wait: Annotated[bool, Query(description="Answer when done, within ten minutes.")] = False,
 ) -> Uploaded:
-    """Store files. One that is there already is returned with `duplicate` true.
+    """Store files. One that is there already is returned with `duplicate`, and any `conflicts`.
 
     A lone file that cannot be opened is refused. Among several, it is listed as `failed`.
     """
-    terms = Terms(
+    options = UploadOptions(
+        actor=key.name,
         kind=kind,
         split=split,
         label=normal_label(label),
         metadata=parse_object(metadata, "`metadata`") if metadata else {},
         external_id=external_id or None,
         may_edit=key.access == "full",
+        overwrite=overwrite,
         keep_edits=keep_edits,
     )
 
     def store() -> list[Receipt]:
         uploads = [Upload(sent.filename or "", source_of(sent)) for sent in file]
-        return accept(collection, front.files, uploads, terms)
+        return accept(collection, front_end.files, uploads, options)
 
     receipts = await run_in_threadpool(store)
     numbers = [receipt.document.number for receipt in receipts]
@@ -88,13 +93,15 @@ async def upload_documents(
 
 
 def _present(
-    collection: Collection, receipts: Sequence[Receipt], *, refresh: bool
+    collection: OpenCollection, receipts: Sequence[Receipt], *, refresh: bool
 ) -> list[Document]:
     records = [receipt.document for receipt in receipts]
-    current = Documents(collection).find(record.number for record in records) if refresh else {}
-    views = Presenter(collection).documents([current.get(r.number, r) for r in records])
+    views = (
+        present_again(collection, records) if refresh else Presenter(collection).documents(records)
+    )
     for view, receipt in zip(views, receipts, strict=True):
         view.duplicate = receipt.duplicate
+        view.conflicts = [UploadConflict(**one._asdict()) for one in receipt.disagreements]
         if receipt.refusal:
             view.status, view.error = "failed", receipt.refusal
     return views
@@ -102,16 +109,14 @@ def _present(
 
 def _blind(view: Document, filename: str) -> Document:
     """An upload-only key learns what became of its file, and nothing that is stored."""
-    hidden = {**dict.fromkeys(("label", "prediction", "review")), "edited": False}
-    return view.model_copy(update={"filename": filename, "metadata": {}, "parts": [], **hidden})
+    hidden = {**dict.fromkeys(("label", "prediction", "review")), "edited": False, "etag": '""'}
+    emptied: dict[str, object] = {"metadata": {}, "parts": [], "copies": [], "replaces": []}
+    return view.model_copy(update={"filename": filename, "conflicts": []} | hidden | emptied)
 
 
 @router.post(COLLECTION + "/documents/lookup")
-def look_up_documents(collection: Named, request: Request, lookup: Lookup) -> Uploaded:
+def look_up_documents(collection: OpenCollection, request: Request, lookup: Lookup) -> Uploaded:
     """Which of these are stored already, so that they need not be sent."""
-    identities = [identity(None, bytes.fromhex(digest)) for digest in lookup.sha256]
-    identities += (identity(external_id, b"") for external_id in lookup.external_id)
-    found = Documents(collection).identify(list(dict.fromkeys(identities)))
-    views = Presenter(collection).documents([record for record in found if record])
+    views = look_up(collection, lookup.sha256, lookup.external_id)
     audit(request, (view.id for view in views))
     return Uploaded(documents=views)

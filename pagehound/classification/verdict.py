@@ -1,5 +1,6 @@
 """The classifier's answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -19,7 +20,13 @@ class Verdict:
 
     def label(self, min_confidence: float) -> str | None:
         """The best label, or None if a person should look."""
-        if self.stranger or not self.candidates:
-            return None
-        label, confidence = self.candidates[0]
-        return label if confidence >= min_confidence else None
+        return label_for(self.candidates, self.stranger, min_confidence)
+
+
+def label_for(
+    candidates: Sequence[tuple[str, float]], stranger: bool, min_confidence: float
+) -> str | None:
+    if stranger or not candidates:
+        return None
+    label, confidence = candidates[0]
+    return label if confidence >= min_confidence else None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
+from pagehound.labels import caseless
 from pagehound.metadata import Metadata, meets
 
 
@@ -17,6 +18,13 @@ class When(Struct, frozen=True, omit_defaults=True):
     min_confidence: float | None = None
     text: str | None = None
     metadata: Metadata | None = None
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.label] if isinstance(self.label, str) else self.label or []
+
+    def names(self, label: str) -> bool:
+        return caseless(label) in map(caseless, self.labels)
 
 
 class OldSecret(Struct, frozen=True, array_like=True):
@@ -55,7 +63,7 @@ class Facts:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class RouteMatch:
     route: Route
     fires: bool
     why: str
@@ -66,32 +74,50 @@ def in_order(routes: Sequence[Route]) -> tuple[Route, ...]:
     return tuple(sorted(routes, key=lambda route: (route.priority, route.serial)))
 
 
-def match_routes(routes: Sequence[Route], facts: Facts) -> list[Outcome]:
-    outcomes = []
+def text_conditions(routes: Sequence[Route]) -> tuple[str, ...]:
+    return tuple(route.when.text for route in routes if route.when.text is not None)
+
+
+def routes_taking(routes: Sequence[Route], facts: Facts) -> list[str]:
+    names = []
+    for route in routes:
+        if _objection(route.when, facts) is None:
+            names.append(route.name)
+            if route.stop:
+                break
+    return names
+
+
+def match_routes(routes: Sequence[Route], facts: Facts) -> list[RouteMatch]:
+    """Like `routes_taking`, with the reason for each route."""
+    taking = set(routes_taking(routes, facts))
+    matches = []
     stopper = None
     for route in routes:
-        objection = f"the route `{stopper}` stopped here" if stopper else _object(route.when, facts)
-        met = ", ".join(name for name in When.__struct_fields__ if _asks(route.when, name))
-        reason = f"it meets the conditions on {met}" if met else "the route takes everything"
-        outcomes.append(Outcome(route, objection is None, objection or reason))
-        if objection is None and route.stop:
-            stopper = route.name
-    return outcomes
+        if route.name in taking:
+            met = ", ".join(name for name in When.__struct_fields__ if _asks(route.when, name))
+            why = f"it meets the conditions on {met}" if met else "the route takes everything"
+            stopper = route.name if route.stop else None
+        elif stopper:
+            why = f"the route `{stopper}` stopped here"
+        else:
+            why = _objection(route.when, facts) or ""
+        matches.append(RouteMatch(route, route.name in taking, why))
+    return matches
 
 
 def _asks(when: When, condition: str) -> bool:
     return getattr(when, condition) is not None
 
 
-def _object(when: When, facts: Facts) -> str | None:
+def _objection(when: When, facts: Facts) -> str | None:
     """The first condition that does not hold, in words. Text costs most, and comes last."""
-    labels = [when.label] if isinstance(when.label, str) else when.label
     unknown = facts.label is None and not facts.failed
     if when.failed is not None and when.failed != facts.failed:
         return "the document failed" if facts.failed else "the document did not fail"
     if when.unknown is not None and when.unknown != unknown:
         return "its class is unknown" if unknown else "its class is not unknown"
-    if labels is not None and facts.label not in labels:
+    if when.label is not None and not (facts.label and when.names(facts.label)):
         return f"its label is `{facts.label}`" if facts.label else "it has no label"
     if when.min_confidence is not None and facts.confidence < when.min_confidence:
         return f"its confidence of {facts.confidence:.3f} is below {when.min_confidence}"

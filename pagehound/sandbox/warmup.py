@@ -61,18 +61,24 @@ def warm_asking(model_folder: Path | None) -> None:
 
 
 def warm_reduction() -> None:
-    """This and the next import late, because sandboxes need none of it."""
+    """This and the following import late, because sandboxes need none of it."""
     from pagehound.words.reduction import recognition
 
     with _in_turn("words/reduction/recognition.py"):
         recognition.warm()
 
 
-def warm_searching() -> None:
-    from pagehound.layout import index
-    from pagehound.words.search import matching
+def warm_routing() -> None:
+    from pagehound.words.search.standing_queries import warm_standing_queries
 
     with _in_turn("words/search/matching.py"):
+        warm_standing_queries()
+
+
+def warm_searching() -> None:
+    from pagehound.layout import index
+
+    with _in_turn("layout/index.py"):
         index.warm()
-        matching.warm()
+    warm_routing()
     warm_reduction()

@@ -2,29 +2,15 @@
 
 import hashlib
 import secrets
-from typing import Literal
 
 import msgspec
 
 from pagehound.errors import Conflict, NotFound
+from pagehound.records import AccessKey
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction
 
-Access = Literal["full", "read", "upload"]
-
 _KEYS = "ph:keys"
-
-
-class AccessKey(msgspec.Struct, frozen=True):
-    name: str
-    access: Access
-    collections: tuple[str, ...] | None = None
-    """None for all of them."""
-
-    def reaches(self, collection: str) -> bool:
-        return self.collections is None or collection in self.collections
-
-
 _decode = msgspec.msgpack.Decoder(AccessKey).decode
 
 

@@ -1,20 +1,23 @@
-"""One collection's keys: its record, its counters and its log of changes."""
+"""One collection's keys: its record and its counters."""
 
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
 from pagehound.errors import NotFound, Unavailable
+from pagehound.jobs.types import Drop, Job
+from pagehound.records import CollectionRecord
+from pagehound.store.change_log import ChangeLog, Position
+from pagehound.store.columns import batches
 from pagehound.store.connection import Client
 from pagehound.store.formats import MIGRATION
-from pagehound.store.jobs import Job
 from pagehound.store.journal import postpone_during_backup, script
-from pagehound.store.records import CollectionRecord
-from pagehound.store.store import COLLECTIONS, GENERATION, Store
+from pagehound.store.store import COLLECTIONS, GENERATION, Store, key_prefix
 from pagehound.store.transaction import Transaction, transact
 
 T = TypeVar("T")
@@ -30,39 +33,31 @@ Counter = Literal[
     "described",  # pages ever described, which decides when to refit
     "last_document",
     "rows",
-    "lessons",  # changes whenever the set of examples does
-    "rereadings",  # changes whenever the text of an example does
+    "background",  # pending documents that a change of settings has reopened
+    "example_changes",  # grows whenever the set of examples changes
+    "example_readings",  # grows whenever the text of an example changes
     "erasures",
-    "revising",  # documents that a change of settings has yet to reach
-    "revised_to",
+    "to_reprocess",  # documents that a change of settings has yet to reach
+    "examples_read_to",  # the last document that its first pass, over the examples, has reached
+    "reprocessed_to",  # the last document that its second pass has reached
+    "renamed_to",  # the last document that a label's renaming has reached
 ]
-Table = Literal["documents", "owners"]
 
-_LOG_LENGTH = 10_000
 _KEY = re.compile(rb"ph:\{([0-9a-f]+)\}:")
 _OPEN = """
 local id = ARGV[1] ~= '' and ARGV[1] or redis.call('HGET', KEYS[1], ARGV[2])
 if not id then return false end
 local prefix = 'ph:{' .. id .. '}:'
-local newest = redis.call('XREVRANGE', prefix .. 'log', '+', '-', 'COUNT', 1)[1]
+local newest = redis.call('XREVRANGE', prefix .. 'changes', '+', '-', 'COUNT', 1)[1]
 return {id, redis.call('EXISTS', KEYS[3]), redis.call('GET', KEYS[2]),
         newest and newest[1] or '0-0', unpack(redis.call('HGETALL', prefix .. 'state'))}
 """
+_OPEN_KEYS = [COLLECTIONS, GENERATION, MIGRATION]
 _ALLOCATE = """
 if redis.call('EXISTS', KEYS[1]) == 0 then return false end
 return {redis.call('HINCRBY', KEYS[1], 'last_document', ARGV[1]),
         redis.call('HINCRBY', KEYS[1], 'rows', ARGV[2])}
 """
-
-
-class Changes(NamedTuple):
-    position: int
-    spans: list[tuple[str, range]] | None
-    """The parts of tables that changed, or None if the log no longer reaches back that far."""
-
-
-def key_prefix(collection_id: str) -> str:
-    return f"ph:{{{collection_id}}}:"
 
 
 def collection_of_key(key: bytes) -> str | None:
@@ -86,17 +81,28 @@ class Collection:
     """
 
     def __init__(
-        self, store: Store, collection_id: str = "", *, name: str = "", migrating: bool = False
+        self,
+        store: Store,
+        collection_id: str = "",
+        *,
+        name: str = "",
+        migrating: bool = False,
+        fetched: list[Any] | None = None,
     ) -> None:
         self._migrating = migrating
         self.store = store
         self.redis = store.redis
         self.id, self._name = collection_id, name
-        self.reload()
+        self._take(fetched or self._fetch())
 
     def reload(self) -> None:
-        fetch = self.redis.register_script(_OPEN)
-        if (reply := fetch([COLLECTIONS, GENERATION, MIGRATION], [self.id, self._name])) is None:
+        self._take(self._fetch())
+
+    def _fetch(self) -> Any:
+        return self.redis.register_script(_OPEN)(_OPEN_KEYS, [self.id, self._name])
+
+    def _take(self, reply: list[Any] | None) -> None:
+        if reply is None:
             name = self._name
             raise NotFound(
                 f"There is no collection `{name}`. Create it: PUT /v1/collections/{name}"
@@ -107,9 +113,10 @@ class Collection:
         self._fields = dict(zip(fields[::2], fields[1::2], strict=True))
         if (revision := self._fields.get(b"revision")) is None:
             raise NotFound("The collection has been deleted.")
-        self.id, self._position = collection_id.decode(), int(newest[2:])
+        self.id, self.position = collection_id.decode(), Position.parse(newest)
         self.prefix = key_prefix(self.id)
         self._state = self.prefix + "state"
+        self.log = ChangeLog(self.redis, self.prefix)
         self.record = _load_record(self.redis, self.prefix, revision)
 
     def guard(self, transaction: Transaction) -> None:
@@ -124,16 +131,14 @@ class Collection:
 
         return transact(self.redis, guarded)
 
-    def stage_job(
-        self, transaction: Transaction, name: str, *arguments: int | str, at: float | None = None
-    ) -> None:
-        self.store.ledger.enqueue(transaction, Job(name, self.id, arguments), at=at)
+    def enqueue(self, transaction: Transaction, job: Job, *, at: float | None = None) -> None:
+        self.store.ledger.enqueue(transaction, job, at=at)
 
     def stage_removal(self, transaction: Transaction) -> None:
         """From this on nothing can be written to it, and the `drop` job clears the rest."""
         self.store.stage_name(transaction, self.record.name, None)
         transaction.do("DEL", self._state, self.prefix + "record")
-        self.stage_job(transaction, "drop")
+        self.enqueue(transaction, Drop(self.id))
         transaction.frees_memory = True
 
     def counters(self, *names: Counter) -> list[int]:
@@ -157,26 +162,23 @@ class Collection:
             raise NotFound("The collection has been deleted.")
         return range(reply[0] - documents + 1, reply[0] + 1), range(reply[1] - rows, reply[1])
 
-    def stage_change(self, transaction: Transaction, table: Table, span: range) -> None:
-        """Tell every cache of `table` to read `span` again. Entries are numbered 0-1, 0-2, ..."""
-        entry = (table, f"{span.start} {span.stop}")
-        transaction.do("XADD", self.prefix + "log", "MAXLEN", "~", _LOG_LENGTH, "0-*", *entry)
 
-    def changes(self, since: int | None) -> Changes:
-        """A later call reaches at least as far, so a cache refreshed later is never behind."""
-        log, entries = self.prefix + "log", []
-        if since is not None and since < self._position:
-            entries = self.redis.xrange(log, f"0-{since + 1}", f"0-{self._position}")
-        if since is None or len(entries) < self._position - since:
-            self.reload()
-            return Changes(self._position, None)
-        self._position = max(self._position, since)
-        spans = [
-            (table.decode(), range(*map(int, ends.split())))
-            for _, fields in entries
-            for table, ends in fields.items()
-        ]
-        return Changes(self._position, spans)
+def open_collections(store: Store, collection_ids: Iterable[str]) -> list[Collection]:
+    """Those that still exist, in few round trips."""
+    wanted, found = list(collection_ids), []
+    fetch = store.redis.register_script(_OPEN)
+    for batch in batches(range(len(wanted)), 200):
+        pipeline = store.redis.pipeline(transaction=False)
+        for at in batch:
+            fetch(_OPEN_KEYS, [wanted[at], ""], pipeline)
+        for reply in pipeline.execute():
+            with suppress(NotFound):
+                found.append(Collection(store, fetched=reply))
+    return found
+
+
+def all_collections(store: Store) -> list[Collection]:
+    return open_collections(store, store.collection_ids().values())
 
 
 def stage_record(transaction: Transaction, record: CollectionRecord) -> None:

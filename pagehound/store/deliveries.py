@@ -9,17 +9,17 @@ from typing import get_args
 import msgspec
 
 from pagehound.errors import NotFound
+from pagehound.jobs.types import ForgetDelivery
+from pagehound.records import Delivery, DeliveryStatus, DocumentRecord, EventType
 from pagehound.routing.retries import Throttle
 from pagehound.routing.rules import Route
 from pagehound.store.collection import Collection
 from pagehound.store.connection import Client
-from pagehound.store.jobs import Job
-from pagehound.store.records import Delivery, DeliveryStatus, DocumentRecord, EventType
 from pagehound.store.transaction import Transaction
 
 STREAM_LENGTH = 100_000
 KEPT_SECONDS = 30 * 86_400
-"""How long a delivered event can be seen and replayed. Failed ones stay."""
+"""How long a delivered or cancelled event stays in the log. Failed ones stay."""
 
 _TOTALS = "ph:delivery-totals"
 _APPEND = """
@@ -28,7 +28,7 @@ local entry = redis.call(
   'XADD', stream, 'MAXLEN', '~', ARGV[first + 3], '*', 'id', id, 'body', ARGV[last])
 redis.call('HSET', places, id, entry)
 """
-_WITHDRAW = """
+_REMOVE = """
 local entry = redis.call('HGET', ARGV[first], ARGV[first + 1])
 if entry then
   redis.call('XDEL', ARGV[last], entry)
@@ -55,7 +55,7 @@ class Deliveries:
     def new_id(self, document: DocumentRecord, event: int, kind: EventType) -> str:
         """Unlike any that a restore has lost, but for a document's first outcome, which is the
         same event again."""
-        is_first = not document.events and kind != "document.labelled"
+        is_first = not document.events and kind in ("document.classified", "document.failed")
         suffix = self._collection.record.id_suffix(document.number if is_first else math.inf)
         return self._id(document, event, suffix)
 
@@ -71,7 +71,7 @@ class Deliveries:
     def get(self, delivery_id: str, transaction: Transaction | None = None) -> Delivery:
         if found := self.find([delivery_id], transaction):
             return found[0]
-        raise NotFound("There is no such delivery. It goes when its document is deleted.")
+        raise NotFound("There is no such delivery. The log keeps a delivery for 30 days.")
 
     def find(
         self, ids: Sequence[str | bytes], transaction: Transaction | None = None
@@ -137,13 +137,14 @@ class Deliveries:
         transaction.do("HSET", self._records, new.id, msgspec.msgpack.encode(new))
         for status in (None, new.status):
             transaction.do("ZADD", self._log(status), 0, _log_entry(new))
-        if new.stream:
+        if new.stream and new.body:
             stream = self._stream(new.stream)
             transaction.call(_APPEND, self._places, new.id, stream, STREAM_LENGTH, new.body)
         if new.next_try:
             transaction.do("ZADD", self._schedule(new.route), new.next_try, new.id)
-        if new.status == "delivered":
-            self._collection.stage_job(transaction, "forget", new.id, at=time.time() + KEPT_SECONDS)
+        if new.status in ("delivered", "cancelled"):
+            forget = ForgetDelivery(self._collection.id, new.id)
+            self._collection.enqueue(transaction, forget, at=time.time() + KEPT_SECONDS)
 
     def stage_throttle(self, transaction: Transaction, webhook: str, new: Throttle | None) -> None:
         if new:
@@ -160,8 +161,8 @@ class Deliveries:
             transaction.do("ZREM", self._log(status), _log_entry(old))
         transaction.do("ZREM", self._schedule(old.route), old.id)
         if old.stream:
-            transaction.call(_WITHDRAW, self._places, old.id, self._stream(old.stream))
-        forget = Job("forget", self._collection.id, (old.id,))
+            transaction.call(_REMOVE, self._places, old.id, self._stream(old.stream))
+        forget = ForgetDelivery(self._collection.id, old.id)
         self._collection.store.ledger.cancel(transaction, forget)
 
     def _log(self, status: DeliveryStatus | None) -> str:

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.errors import NotFound
+from pagehound.jobs.types import DiscardPack
 from pagehound.layout.descriptor import SIZE
-from pagehound.store.collection import Collection, key_prefix
-from pagehound.store.jobs import Job
-from pagehound.store.store import Store
+from pagehound.store.collection import Collection
+from pagehound.store.store import Store, key_prefix
 from pagehound.store.transaction import Transaction
 
 PACK_ROWS = 512
@@ -102,14 +102,14 @@ class Descriptors:
             transaction.expect("HGET", self._loose, row, reply=data)
         content = self._read_in_pack(pack, list(range(pack * PACK_ROWS, (pack + 1) * PACK_ROWS)))
         token, deadline = secrets.token_hex(4), store.orphan_deadline()
-        discard = Job("discard-pack", collection.id, (pack, token))
+        discard = DiscardPack(collection.id, pack, token)
         store.ledger.add(discard, at=deadline)
         self._blobs.put({pack_name(collection.id, pack, token): content.astype("<f2").tobytes()})
         store.ledger.cancel_unbegun(transaction, discard, deadline)
         transaction.do("HSET", self._packs, pack, token)
         transaction.do("HDEL", self._loose, *rows)
         if old:
-            collection.stage_job(transaction, "discard-pack", pack, old.decode())
+            collection.enqueue(transaction, DiscardPack(collection.id, pack, old.decode()))
 
 
 def discard_pack(store: Store, collection_id: str, pack: int, token: str) -> None:

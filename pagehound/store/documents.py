@@ -8,23 +8,31 @@ from enum import IntFlag
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from pagehound.errors import NotFound
 from pagehound.metadata import Range, sortable_entries
+from pagehound.records import ChangeType, DocumentRecord, Status
 from pagehound.store.collection import Collection, Counter
 from pagehound.store.columns import Column
-from pagehound.store.records import DocumentRecord, Status
+from pagehound.store.labels import Labels
 from pagehound.store.transaction import Transaction
 
-SUMMARY = np.dtype([("flags", "u1"), ("created_at", "<u4"), ("label", "<u8"), ("taught", "<u4")])
+SUMMARY = np.dtype(
+    [
+        ("flags", "<u2"),
+        ("created_at", "<u4"),
+        ("updated_at", "<u4"),
+        ("label", "<u8"),
+        ("labelled_at", "<u4"),
+    ]
+)
 """What filters need of each document; front ends keep it in memory. `label` is a `label_code`."""
 
-_SHORT_LESSON_PAGES = 10
-_COUNT_LABEL = """
-if redis.call('HINCRBY', ARGV[first], ARGV[first + 1], ARGV[last]) <= 0 then
-  redis.call('HDEL', ARGV[first], ARGV[first + 1])
-end
-"""
+SHORT_EXAMPLE_PAGES = 10
+"""Later uploads wait for an example of up to this many pages, so that it counts for them."""
+
+_ENTRIES_A_COMMAND = 5000
 _decode = msgspec.msgpack.Decoder(DocumentRecord).decode
 
 
@@ -66,9 +74,8 @@ class Documents:
         self._records = collection.prefix + "documents"
         self._identities = collection.prefix + "identities"
         self._metadata = collection.prefix + "metadata"
-        self._labels = collection.prefix + "labels"
-        self._lessons = collection.prefix + "coming-lessons"
-        self.summaries = Column(self._redis, collection.prefix + "summaries", SUMMARY)
+        self._coming_examples = collection.prefix + "coming-examples"
+        self.summaries = Column(self._redis, collection.prefix + "catalogue", SUMMARY)
 
     def id(self, number: int) -> str:
         return f"{self._collection.id}-{number}{self._collection.record.id_suffix(number)}"
@@ -96,6 +103,13 @@ class Documents:
                 transaction.expect("HGET", self._records, number, reply=data)
         return {number: _decode(data) for number, data in found.items()}
 
+    def with_parts(
+        self, numbers: Iterable[int], transaction: Transaction | None = None
+    ) -> dict[int, DocumentRecord]:
+        """Those that exist, and then the parts of the stacks among them."""
+        named = self.find(numbers, transaction)
+        return named | self.find((n for one in named.values() for n in one.parts), transaction)
+
     def expect_present(self, transaction: Transaction, numbers: Iterable[int]) -> set[int]:
         """Those that exist. `transaction` depends on that alone, and not on what they say."""
         present = set(self.find(numbers))
@@ -113,25 +127,34 @@ class Documents:
         found = self.find((int(number) for number in numbers if number), transaction)
         return [found.get(int(number or 0)) for number in numbers]
 
-    def with_metadata(self, ranges: Sequence[Range]) -> list[int]:
-        pipeline = self._redis.pipeline(transaction=False)
-        for low, high in ranges:
-            pipeline.zrangebylex(self._metadata, b"[" + low, b"[" + high + b"\xff" * 4)
-        return [int.from_bytes(entry[-4:]) for found in pipeline.execute() for entry in found]
+    def with_metadata(self, ranges: Sequence[Range]) -> NDArray[np.uint32]:
+        """In many short commands, since Redis serves nobody else during one."""
+        numbers, left = [], [(b"[" + low, b"[" + high + b"\xff" * 4) for low, high in ranges]
+        while left:
+            pipeline = self._redis.pipeline(transaction=False)
+            for low, high in left:
+                pipeline.zrangebylex(self._metadata, low, high, 0, _ENTRIES_A_COMMAND)
+            replies = pipeline.execute()
+            numbers.append(b"".join([entry[-4:] for found in replies for entry in found]))
+            left = [
+                (b"(" + found[-1], high)
+                for found, (_, high) in zip(replies, left, strict=True)
+                if len(found) == _ENTRIES_A_COMMAND
+            ]
+        return np.frombuffer(b"".join(numbers), ">u4")
 
-    def label_counts(self) -> dict[str, int]:
-        """How many documents people have given each label."""
-        found = self._redis.hgetall(self._labels)
-        return {label.decode(): int(found[label]) for label in sorted(found)}
-
-    def first_coming_lesson(self) -> float:
-        """The lowest number among short examples that are still being processed, or infinity."""
-        return min(map(int, self._redis.zrange(self._lessons, 0, 0)), default=math.inf)
+    def first_coming_example(self) -> float:
+        """The earliest upload with a short example that is still being processed, or infinity."""
+        first = self._redis.zrange(self._coming_examples, 0, 0, withscores=True)
+        return float(first[0][1]) if first else math.inf
 
     def stage(
         self, transaction: Transaction, old: DocumentRecord | None, new: DocumentRecord | None
     ) -> None:
-        """Create, change or remove a document. `transaction` must depend on `old`."""
+        """Create, change or remove a document. `transaction` must depend on `old`.
+
+        Only `Lifecycle` and migrations call this.
+        """
         either = new or old
         if either is None or old == new:
             return
@@ -145,36 +168,31 @@ class Documents:
         if either.parent is None and new is None:
             transaction.do("HDEL", self._identities, key)
         self.summaries.stage(transaction, number, np.array([summarise(new)], SUMMARY))
-        self._collection.stage_change(transaction, "documents", range(number, number + 1))
+        change: ChangeType = "updated" if old and new else "created" if new else "deleted"
+        self._collection.log.stage(transaction, "documents", range(number, number + 1), change)
         before, after = _counts(old), _counts(new)
         for name in before | after:
             self._collection.stage_count(
                 transaction, name, after.get(name, 0) - before.get(name, 0)
             )
-        self._stage_teaching(transaction, number, old, new)
+        self._stage_examples(transaction, number, old, new)
         self._stage_metadata(transaction, number, old, new)
 
-    def _stage_teaching(
+    def _stage_examples(
         self,
         transaction: Transaction,
         number: int,
         old: DocumentRecord | None,
         new: DocumentRecord | None,
     ) -> None:
-        before, after = (d.label if d and not d.parts else None for d in (old, new))
-        for label, change in ((before, -1), (after, 1)):
-            if label is not None and before != after:
-                transaction.call(_COUNT_LABEL, self._labels, label, change)
+        Labels(self._collection).stage(transaction, old, new)
         taught = [(d.label, d.labelled_at) if d and d.teaches else None for d in (old, new)]
-        self._collection.stage_count(transaction, "lessons", int(taught[0] != taught[1]))
-        was_coming, is_coming = (
-            bool(d and d.is_lesson and d.pending and d.page_count <= _SHORT_LESSON_PAGES)
-            for d in (old, new)
-        )
+        self._collection.stage_count(transaction, "example_changes", int(taught[0] != taught[1]))
+        was_coming, is_coming = (bool(d and _is_coming_example(d)) for d in (old, new))
         if is_coming and not was_coming:
-            transaction.do("ZADD", self._lessons, number, number)
+            transaction.do("ZADD", self._coming_examples, (new and new.original) or 0, number)
         if was_coming and not is_coming:
-            transaction.do("ZREM", self._lessons, number)
+            transaction.do("ZREM", self._coming_examples, number)
 
     def _stage_metadata(
         self,
@@ -191,9 +209,14 @@ class Documents:
             transaction.do("ZADD", self._metadata, 0, entry + suffix)
 
 
-def summarise(document: DocumentRecord | None) -> tuple[int, int, int, int]:
+def _is_coming_example(document: DocumentRecord) -> bool:
+    is_short = document.page_count <= SHORT_EXAMPLE_PAGES
+    return document.is_example and document.pending and is_short and not document.background
+
+
+def summarise(document: DocumentRecord | None) -> tuple[int, int, int, int, int]:
     if document is None:
-        return 0, 0, 0, 0
+        return 0, 0, 0, 0, 0
     flags = (
         Flag.of_status(document.status)
         | Flag.REVIEW * (document.review is not None)
@@ -201,16 +224,19 @@ def summarise(document: DocumentRecord | None) -> tuple[int, int, int, int]:
         | Flag.TEACHES * document.teaches
         | Flag.STACK * bool(document.parts)
     )
-    return flags, document.created_at, label_code(document.sorted_as), document.labelled_at
+    label = label_code(document.sorted_as)
+    return flags, document.created_at, document.updated_at, label, document.labelled_at
 
 
 def _counts(document: DocumentRecord | None) -> dict[Counter, int]:
-    if document is None:
+    """A stack is no document of its own: its parts count."""
+    if document is None or document.parts:
         return {}
     return {
         "documents": 1,
-        "pages": 0 if document.parts else document.page_count,
+        "pages": document.page_count,
         "pending": int(document.pending),
+        "background": int(document.pending and document.background),
         "failed": int(document.status == "failed"),
         "review": int(document.review is not None),
     }

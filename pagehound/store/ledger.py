@@ -12,8 +12,9 @@ to its end, so no crash can lose it. Each queue has these keys, under `ph:jobs:Q
 | `leases`    | sorted set | running jobs, by when their worker counts as dead            |
 | `again`     | sorted set | running jobs that were enqueued anew, by their time          |
 
-A line is a collection's jobs. Lines take turns, and within a line the oldest and the newest job
-take turns, so that neither a backlog nor what arrives behind it has to wait for the other.
+A line holds a collection's jobs of one priority. Lines take turns, a less urgent one less often.
+Within a line the oldest and the newest job take turns, so that neither a backlog nor what arrives
+behind it has to wait for the other.
 """
 
 import secrets
@@ -22,8 +23,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pagehound.errors import Unavailable
+from pagehound.jobs.queues import QUEUES, Queue
+from pagehound.jobs.types import Job, parse_job
 from pagehound.store.connection import Client
-from pagehound.store.jobs import QUEUES, Job, Queue
 from pagehound.store.journal import script
 from pagehound.store.transaction import Transaction
 
@@ -39,18 +41,19 @@ local function keep_earliest(set, job, at)
   local old = unrecorded('ZSCORE', set, job)
   if not old or tonumber(at) < tonumber(old) then redis.call('ZADD', set, at, job) end
 end
+local function take_number(queue, line, now)
+  redis.call('ZADD', queue .. 'lines', string.format('%.6f', now + line:match('%d+$')), line)
+end
 local function place(queue, job, at, now)
   if unrecorded('ZSCORE', queue .. 'leases', job) then
     return keep_earliest(queue .. 'again', job, at)
   end
-  local line = job:match('^%S+ (%S+)')
+  local line = job:match('^%S+')
   local due = queue .. 'due:' .. line
   if tonumber(at) <= tonumber(now) then
     redis.call('ZREM', queue .. 'later', job)
     keep_earliest(due, job, at)
-    if not unrecorded('ZSCORE', queue .. 'lines', line) then
-      redis.call('ZADD', queue .. 'lines', '0', line)
-    end
+    if not unrecorded('ZSCORE', queue .. 'lines', line) then take_number(queue, line, now) end
   elseif not unrecorded('ZSCORE', due, job) then
     keep_earliest(queue .. 'later', job, at)
   end
@@ -94,7 +97,7 @@ for count = 1, tonumber(wanted) do
   if unrecorded('EXISTS', due) == 0 then
     redis.call('ZREM', queue .. 'lines', line)
   else
-    redis.call('ZADD', queue .. 'lines', string.format('%.6f', now + count / 1e6), line)
+    take_number(queue, line, now + count / 1e6)
     if side == 0 then redis.call('HSET', queue .. 'newest', line, '') end
   end
   redis.call('ZADD', queue .. 'leases', expiry, job)
@@ -209,8 +212,7 @@ class Ledger:
             [], [_prefix(queue), holder, now, now + seconds, count]
         )
         runs = [
-            Run(Job.parse(key.decode()), float(since), attempt, holder, now)
-            for key, since, attempt in jobs
+            Run(parse_job(key), float(since), attempt, holder, now) for key, since, attempt in jobs
         ]
         return Claim(runs, position, float(upcoming))
 

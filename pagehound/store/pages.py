@@ -85,6 +85,9 @@ class Pages:
                 self._states.expect(transaction, span.start, array)
         return [[PageState(*entry) for entry in array.tolist()] for array in arrays]
 
+    def at(self, rows: Sequence[int], transaction: Transaction | None = None) -> list[PageState]:
+        return [state for (state,) in self.get_many([range(r, r + 1) for r in rows], transaction)]
+
     def hardly_read(self) -> list[int]:
         """The rows of which little could be read. This reads every page's state."""
         rows = []
@@ -129,8 +132,8 @@ class Pages:
         """Make the pages that have content hits, under `document`."""
         entries = [(document, s.has_content, s.has_content and comparable) for s in states]
         self.owners.stage(transaction, rows.start, np.array(entries, OWNER))
-        self._collection.stage_change(transaction, "owners", rows)
+        self._collection.log.stage(transaction, "owners", rows)
 
     def stage_disown(self, transaction: Transaction, rows: range) -> None:
         self.owners.stage_zeros(transaction, rows)
-        self._collection.stage_change(transaction, "owners", rows)
+        self._collection.log.stage(transaction, "owners", rows)

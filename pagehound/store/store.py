@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from pagehound.errors import Misconfigured, NotFound, Unavailable
+from pagehound.jobs.types import Compact
 from pagehound.settings import Settings
 from pagehound.store.blobs import open_blobs
 from pagehound.store.connection import await_server, connect
 from pagehound.store.formats import stored_format
-from pagehound.store.jobs import Job
 from pagehound.store.journal import postpone_during_backup
 from pagehound.store.ledger import Ledger
 from pagehound.store.requirements import check_server
@@ -27,6 +27,10 @@ RESTORING = "ph:restoring"
 
 COLLECTIONS = "ph:collections"
 DIRECTORY_REVISION = "ph:directory"
+
+
+def key_prefix(collection_id: str) -> str:
+    return f"ph:{{{collection_id}}}:"
 
 
 class Store:
@@ -76,8 +80,12 @@ class Store:
         found = self.redis.hgetall(COLLECTIONS)
         return {name.decode(): found[name].decode() for name in sorted(found)}
 
+    def collection_id(self, name: str) -> str | None:
+        found = self.redis.hget(COLLECTIONS, name)
+        return found.decode() if found else None
+
     def has_collection(self, collection_id: str) -> bool:
-        return collection_id in self.collection_ids().values()
+        return bool(self.redis.hexists(key_prefix(collection_id) + "state", "revision"))
 
     def stage_name(self, transaction: Transaction, name: str, collection_id: str | None) -> None:
         if collection_id:
@@ -118,4 +126,4 @@ class Store:
     def stage_compaction(self, transaction: Transaction) -> None:
         """Every transaction that deletes users' content calls this."""
         transaction.frees_memory = True
-        self.ledger.enqueue(transaction, Job("compact", "-"), at=self.next_erasure_round() + 0.1)
+        self.ledger.enqueue(transaction, Compact(), at=self.next_erasure_round() + 0.1)

@@ -1,36 +1,32 @@
-"""The words of a collection's pages, in three Redis keys.
+"""The words of a collection's pages, in two Redis keys.
 
 | Key           | Type   | Holds                                                     |
 | ------------- | ------ | --------------------------------------------------------- |
 | `words:pages` | hash   | row -> words, boxes, reduced lexicons and lattices        |
 | `words:terms` | hash   | row -> the page's postings, which front ends invert       |
-| `words:log`   | stream | the latest rows written or removed, and nothing of a text |
 
 No value mixes the text of two pages, so writers never collide and removal leaves no trace.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
-from redis import Redis
-
+from pagehound.store.change_log import ChangeLog
+from pagehound.store.columns import runs
+from pagehound.store.connection import Client
 from pagehound.store.transaction import Transaction
 from pagehound.words.packing.pages import PackedPage, pack_page
 from pagehound.words.packing.terms import PageTerms
 from pagehound.words.page_text import PageText
 
-LOG_LENGTH = 100_000
-"""A front end that falls further behind than this loads the index afresh."""
-
 _BATCH = 1000
 
 
 class WordStore:
-    def __init__(self, redis: Redis, prefix: str) -> None:
-        self._redis: Any = redis
+    def __init__(self, redis: Client, prefix: str) -> None:
+        self._redis = redis
         self._pages = f"{prefix}words:pages"
         self._terms = f"{prefix}words:terms"
-        self._log = f"{prefix}words:log"
+        self.log = ChangeLog(redis, prefix)
 
     def stage_page(self, transaction: Transaction, row: int, text: PageText) -> None:
         """Add a page, or replace it."""
@@ -65,21 +61,9 @@ class WordStore:
     def rows(self) -> set[int]:
         return set(map(int, self._redis.hkeys(self._terms)))
 
-    def last_change(self) -> bytes | None:
-        entries = self._redis.xrevrange(self._log, count=1)
-        return entries[0][0] if entries else None
-
-    def changes_since(self, change: bytes) -> tuple[set[int], bytes] | None:
-        """The rows changed after `change`, and the last change; None if the log has lost it."""
-        entries = self._redis.xrange(self._log, min=change)
-        if not entries or entries[0][0] != change:
-            return None
-        rows = {int(row) for _, fields in entries[1:] for row in fields[b"rows"].split()}
-        return rows, entries[-1][0]
-
     def _stage_change(self, transaction: Transaction, rows: Sequence[int]) -> None:
-        listed = " ".join(map(str, rows))
-        transaction.do("XADD", self._log, "MAXLEN", "~", LOG_LENGTH, "*", "rows", listed)
+        for span in runs(sorted(rows)):
+            self.log.stage(transaction, "words", span)
 
     def _read(self, key: str, rows: Iterable[int]) -> Iterator[tuple[int, bytes | None]]:
         for batch in _batches(rows):

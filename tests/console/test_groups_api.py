@@ -1,5 +1,5 @@
 from benchmarks.filling import add_documents, open_collection
-from pagehound.service.grouping import SLICE
+from pagehound.queries.groups import SLICE
 from tests.console.driving import Console, scan, stack_of
 from tests.layout.drawing import form, sheet
 

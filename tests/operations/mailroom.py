@@ -2,7 +2,7 @@
 
 import random
 
-from pagehound.service.refitting import FIRST_FIT_PAGES
+from pagehound.pipeline.refit import FIRST_FIT_PAGES
 from pagehound.store.blobs import SMALL_FILE_BYTES
 from tests.operations.scans import bundles, form, letter, tiff
 from tests.serving import until

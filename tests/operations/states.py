@@ -1,7 +1,7 @@
 """A store's whole content, read in the plainest way, for comparing."""
 
-from pagehound.store.jobs import Job
-from pagehound.store.snapshot import LOCAL_KEYS
+from pagehound.jobs.types import parse_job
+from pagehound.store.backup.snapshot import LOCAL_KEYS
 
 
 def keys(redis):
@@ -12,7 +12,7 @@ def keys(redis):
         b"zset": lambda key: [
             entry
             for entry in redis.zrange(key, 0, -1, withscores=True)
-            if not entry[0].startswith(b"compact ")  # a restore owes one
+            if b"Compact" not in entry[0]  # a restore owes one
         ],
         b"stream": lambda key: (redis.xrange(key), redis.xinfo_stream(key)["last-generated-id"]),
     }
@@ -27,7 +27,7 @@ def owed_jobs(redis, state=""):
     for key in sets:
         if state.encode() in key:
             pipeline.zrange(key, 0, -1)
-    return [Job.parse(key.decode()) for found in pipeline.execute() for key in found]
+    return [parse_job(key) for found in pipeline.execute() for key in found]
 
 
 def files(folder):

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 import httpx
 import psutil
 
-from pagehound.service.refitting import FIRST_FIT_PAGES
+from pagehound.jobs.types import ForgetDelivery
+from pagehound.pipeline.refit import FIRST_FIT_PAGES
 from tests.operations.clerk import FORMS, LETTERS, PATIENCE_SECONDS, Clerk, Entry
 from tests.operations.faults import FAULTS
 from tests.operations.inspection import STREAM, WEBHOOKS, inspect
@@ -80,7 +81,7 @@ def _drain(premises, clerk):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         clerk.ask("GET", "/readyz")
-        owed = [job for job in owed_jobs(premises.store.redis) if job.name != "forget"]
+        owed = [job for job in owed_jobs(premises.store.redis) if type(job) is not ForgetDelivery]
         for path in (f"{FORMS}/deliveries?status=pending", f"{FORMS}/deliveries?status=failed"):
             owed += clerk.ask("GET", path).json()["deliveries"]
         owed += (p for p in (FORMS, LETTERS) if clerk.ask("GET", p).json()["counts"]["pending"])

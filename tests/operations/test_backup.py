@@ -12,11 +12,11 @@ import pytest
 
 from app.supervisor import embedded_server_alone
 from pagehound.settings import Settings
-from pagehound.store.backup import back_up
+from pagehound.store.backup.create import back_up
+from pagehound.store.backup.restore import restore
 from pagehound.store.embedded import DataFolder
 from pagehound.store.formats import stored_format
 from pagehound.store.journal import JOURNAL, LEASE
-from pagehound.store.restore import restore
 from pagehound.store.store import GENERATION, RESTORING, Store
 from tests.operations.machines import pagehound
 from tests.operations.mailroom import ARCHIVE, MAIL, answers, call, furnish, upload
@@ -27,10 +27,10 @@ from tests.serving import PAGEHOUND, environment, serve, until
 _SETTINGS = {"worker_processes": 1, "query_processes": 1, "erase_seconds": 1, "api_key": "root"}
 
 
-def await_rest(store, but=("forget", "compact", "erase", "drop", "discard")):
+def await_rest(store, but=("Forget", "Compact", "Erase", "Drop", "Discard")):
     """Until no job is left but those that wait for next month, or for a backup to end."""
 
-    until(lambda: all(job.name.startswith(but) for job in owed_jobs(store.redis)))
+    until(lambda: all(type(job).__name__.startswith(but) for job in owed_jobs(store.redis)))
 
 
 def lasting(found):
@@ -95,7 +95,7 @@ def source(tmp_path_factory):
         assert not meddler.actions
         busy.archive = meddler.getvalue()
 
-        await_rest(store, but=("forget",))
+        await_rest(store, but=("Forget",))
         archive = folder / "backup.tar"
         ended = pagehound("backup", archive, "--data-dir", folder / "data")
         assert ended.returncode == 0, ended.stderr

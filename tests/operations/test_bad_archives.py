@@ -8,14 +8,14 @@ import tracemalloc
 import msgspec
 import pytest
 
+from pagehound.administration.collections import VERSIONS
 from pagehound.errors import Conflict, DamagedArchive, Misconfigured, PagehoundError
-from pagehound.service.collections import VERSIONS
-from pagehound.store.archive import Member, write_archive
-from pagehound.store.backup import back_up
+from pagehound.records import CollectionRecord
+from pagehound.store.backup.archive import Member, write_archive
+from pagehound.store.backup.create import back_up
+from pagehound.store.backup.restore import restore
+from pagehound.store.backup.snapshot import encode
 from pagehound.store.blobs import SMALL_FILE_BYTES
-from pagehound.store.records import CollectionRecord
-from pagehound.store.restore import restore
-from pagehound.store.snapshot import encode
 from tests.operations.states import files, keys
 
 

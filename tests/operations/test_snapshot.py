@@ -6,9 +6,9 @@ import random
 import pytest
 
 from pagehound.errors import Unavailable
-from pagehound.store import snapshot as snapshots
+from pagehound.store.backup import snapshot as snapshots
+from pagehound.store.backup.snapshot import replay, snapshot
 from pagehound.store.journal import JOURNAL, Journal, leased
-from pagehound.store.snapshot import replay, snapshot
 from pagehound.store.transaction import Transaction
 from tests.operations.states import keys
 

@@ -8,19 +8,22 @@ from types import SimpleNamespace
 
 import pytest
 
+from pagehound.administration import routes
+from pagehound.administration.collections import put_collection
+from pagehound.documents.deliveries import replay
 from pagehound.errors import Conflict
+from pagehound.jobs.types import ForgetDelivery
+from pagehound.pipeline.upkeep import forget_delivery
+from pagehound.records import Delivery
 from pagehound.routing import retries
 from pagehound.routing.rules import Route
 from pagehound.routing.webhooks import new_secret
-from pagehound.service import routes
-from pagehound.service.collections import put_collection
-from pagehound.service.events import replay
 from pagehound.settings import Settings
 from pagehound.store.deliveries import KEPT_SECONDS, Deliveries
-from pagehound.store.records import Delivery
 from pagehound.store.store import Store
-from workers import delivery, upkeep
-from workers.running import Workplace
+from workers import delivery
+from workers.handlers import Handlers
+from workers.loop import Worker
 
 HOUR, DAY = 3600, 86_400
 
@@ -40,8 +43,9 @@ class Outbox:
         self.store, self.clock = store, clock
         self.collection = put_collection(store, "mail", {})
         self.deliveries, self._numbers = Deliveries(self.collection), count()
-        self._handlers = {**delivery.duties(Workplace(store)).handlers}
-        self._handlers["forget"] = upkeep.handlers(store, None)["forget"]
+        upkeep = Handlers(store)
+        upkeep.for_store(ForgetDelivery, forget_delivery)
+        self._handlers = {**delivery.job_table(Worker(store)).handlers, **upkeep.by_type}
 
     def route(self, webhook, name="erp"):
         return routes.put_route(self.collection, Route(name, new_secret(), webhook=webhook))[0]
@@ -57,9 +61,9 @@ class Outbox:
         self.clock.ahead += after
         ledger = self.store.ledger
         for queue in ("delivery", "upkeep"):
-            while jobs := [j for j in ledger.overdue(queue, 100) if j.name in self._handlers]:
-                run = ledger.begin(jobs[0])
-                ledger.end(run, again=asyncio.run(self._handlers[run.job.name](run)))
+            while runs := ledger.claim(queue, 1, 60).runs:
+                handler = self._handlers.get(type(runs[0].job))
+                ledger.end(runs[0], again=handler and asyncio.run(handler(runs[0])))
         self.collection.reload()
 
     def run_until_given_up(self, event_id):

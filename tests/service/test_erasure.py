@@ -6,8 +6,8 @@ import pytest
 
 from pagehound.imaging.files import open_pages
 from pagehound.layout.describe import describe_page
-from pagehound.store.collection import key_prefix
 from pagehound.store.connection import connect
+from pagehound.store.store import key_prefix
 from tests.imaging.stacks import COPIED, DRAWN, SECRET, contents
 from tests.service.pages import page, saved
 from tests.serving import until

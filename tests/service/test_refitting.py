@@ -2,7 +2,7 @@ import random
 
 from PIL import Image, ImageDraw
 
-from pagehound.service.refitting import FIRST_FIT_PAGES
+from pagehound.pipeline.refit import FIRST_FIT_PAGES
 from tests.service.pages import page, saved
 from tests.service.test_erasure import descriptor_bytes, traces
 from tests.serving import until

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from pagehound.administration.collections import delete_collection, put_collection
 from pagehound.errors import Misconfigured, NotFound
-from pagehound.service import mirrors
-from pagehound.service.collections import delete_collection, put_collection
+from pagehound.indexes.catalogue import Catalogue
 from pagehound.store.columns import CHUNK, Column
 from pagehound.store.formats import FORMAT_KEY, stored_format
 from pagehound.store.pages import Pages, PageState
@@ -53,7 +53,7 @@ def test_nothing_can_be_written_to_a_deleted_collection(store):
 
 
 def test_a_mirror_catches_up_and_reloads_after_a_gap_in_the_log(store):
-    collection, catalogue = put_collection(store, "mail", {}), mirrors.Catalogue()
+    collection, catalogue = put_collection(store, "mail", {}), Catalogue()
 
     def add(document):
         rows, states = collection.allocate(rows=200)[1][:1], [PageState(described=True)]
@@ -69,7 +69,7 @@ def test_a_mirror_catches_up_and_reloads_after_a_gap_in_the_log(store):
     assert owners() == [7]
     add(8)
     add(9)
-    store.redis.xtrim(collection.prefix + "log", maxlen=1, approximate=False)
+    store.redis.xtrim(collection.log.key, maxlen=1, approximate=False)
     assert owners() == [7, 8, 9]
 
 

@@ -3,7 +3,8 @@ import time
 import pytest
 
 from pagehound.errors import Unavailable
-from pagehound.store.jobs import Job
+from pagehound.jobs.queues import Priority
+from pagehound.jobs.types import Compact, DiscardOriginals, Pack, ReadWords
 from pagehound.store.transaction import Transaction, transact
 from tests.operations.states import owed_jobs
 
@@ -13,7 +14,7 @@ def claim(store, queue="upkeep", count=1, seconds=60):
 
 
 def test_a_job_enqueued_while_it_runs_waits_for_that_run_and_runs_once_more(store):
-    job = Job("pack", "c")
+    job = Pack("c")
     store.ledger.add(job)
     (run,) = claim(store)
     store.ledger.add(job)
@@ -26,7 +27,7 @@ def test_a_job_enqueued_while_it_runs_waits_for_that_run_and_runs_once_more(stor
 
 
 def test_the_job_of_a_dead_worker_goes_to_another_and_a_late_end_changes_nothing(store):
-    store.ledger.add(Job("pack", "c"))
+    store.ledger.add(Pack("c"))
     (lost,) = claim(store, seconds=0)
     (taken,) = claim(store, seconds=0)
     assert (lost.attempt, taken.attempt) == (1, 2)
@@ -38,22 +39,29 @@ def test_the_job_of_a_dead_worker_goes_to_another_and_a_late_end_changes_nothing
 
 def test_collections_take_turns_and_so_do_the_oldest_and_newest_job_of_each(store):
     for number in range(6):
-        store.ledger.add(Job("read", "archive", (number,)))
+        store.ledger.add(ReadWords("archive", Priority.URGENT, number, 1))
     order = claim(store, "crf")
-    store.ledger.add(Job("read", "mail", (9,)))
+    store.ledger.add(ReadWords("mail", Priority.URGENT, 9, 1))
     order += claim(store, "crf", 9)
-    assert [int(run.job.arguments[0]) for run in order] == [0, 9, 5, 1, 4, 2, 3]
+    assert [run.job.first for run in order] == [0, 5, 9, 1, 4, 2, 3]
+
+
+def test_urgent_jobs_pass_a_batch_and_a_batch_passes_background_work(store):
+    for priority in reversed(Priority):
+        for number in range(2):
+            store.ledger.add(ReadWords("mail", priority, number, 1))
+    assert [run.job.priority for run in claim(store, "crf", 6)] == sorted([*Priority] * 2)
 
 
 def test_a_job_for_later_keeps_its_earliest_time(store):
-    job, now = Job("pack", "c"), time.time()
+    job, now = Pack("c"), time.time()
     for at in (now + 100, now + 50, now + 200):
         store.ledger.add(job, at=at)
     assert store.ledger.claim("upkeep", 1, 60)[::2] == ([], now + 50)
 
 
 def test_a_blob_is_not_recorded_once_its_discarding_may_have_begun(store):
-    job, past = Job("discard-originals", "c", (1, 1)), int(time.time()) - 1
+    job, past = DiscardOriginals("c", 1, 1), int(time.time()) - 1
     store.ledger.add(job, at=past)
     with pytest.raises(Unavailable):
         store.ledger.cancel_unbegun(Transaction(store.redis), job, past)
@@ -68,7 +76,7 @@ def test_steady_deletions_share_one_rewrite_whose_lateness_and_failure_show(stor
     before = time.time()
     for _ in range(8):
         delete()
-    assert owed_jobs(store.redis) == [Job("compact", "-")]
+    assert owed_jobs(store.redis) == [Compact()]
     first = store.ledger.erasing_since()
     assert first >= before
     assert store.erasure_overdue() > 0.1

@@ -5,17 +5,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from pagehound.administration.collections import delete_collection, put_collection
+from pagehound.documents.deletion import delete_document
 from pagehound.errors import DecoderFailed, Unavailable
 from pagehound.imaging.pdf_copying import draw_page
 from pagehound.imaging.redaction import redact, redact_span
 from pagehound.imaging.stand_ins import notice
-from pagehound.service.collections import delete_collection, put_collection
-from pagehound.service.erasure import delete_document
-from pagehound.service.redacting import redact_original
+from pagehound.pipeline.redact import redact_original
+from pagehound.records import DocumentRecord
 from pagehound.store import blobs
 from pagehound.store.documents import Documents, original_name
 from pagehound.store.journal import Postponed, leased
-from pagehound.store.records import DocumentRecord
 from tests.imaging.samples import multipage, picture_of, sheet
 from tests.imaging.stacks import COPIED, contents
 from tests.operations.states import files

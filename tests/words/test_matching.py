@@ -12,10 +12,11 @@ from pagehound.words.search import inexact
 from pagehound.words.search.in_lexicons import lexicon_matches
 from pagehound.words.search.in_readings import Quota, reading_matches
 from pagehound.words.search.keys import DOUBT_BITS, ORDER_SHIFT, PART, PLACE, SPLIT
-from pagehound.words.search.matching import find, page_matches
+from pagehound.words.search.matching import find
 from pagehound.words.search.near import CUT, EDIT, near_candidates
 from pagehound.words.search.query import parse_query, phrase_of
 from pagehound.words.search.segment import build_segments
+from pagehound.words.search.standing_queries import matching_queries
 from tests.words.written import written
 
 
@@ -80,7 +81,7 @@ def indexed(texts):
     ],
 )
 def test_what_is_found(query, text):
-    assert page_matches(parse_query(query), written(text))
+    assert matching_queries((query,), [PackedPage(pack_page(written(text)))])
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,7 @@ def test_what_is_found(query, text):
     ],
 )
 def test_what_is_not_found(query, text):
-    assert not page_matches(parse_query(query), written(text))
+    assert not matching_queries((query,), [PackedPage(pack_page(written(text)))])
 
 
 def spelled_runs(clause, texts):

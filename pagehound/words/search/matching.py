@@ -24,13 +24,6 @@ _SCORE_STEPS = 1 << 29
 _CURSOR = re.compile("[0-9a-f]{1,21}")
 
 
-def page_matches(query: Query, text: PageText) -> bool:
-    """Whether a search with the default options would find this page."""
-    scopes = build_segments([(0, PageTerms.of(text))])
-    page = PackedPage(pack_page(text))
-    return bool(find(query, scopes, lambda _: {0: page}, limit=1)[0])
-
-
 def has_hit(query: Query, scopes: Sequence[Scope], pages: Pages) -> bool:
     """Whether a search with the default options would find anything."""
     return bool(_ranked(query, scopes, pages, "auto", DEFAULT_MIN_SCORE, 1, -1))

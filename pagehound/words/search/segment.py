@@ -1,6 +1,5 @@
 """The inverted index of some pages: from each term to the places that hold it."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
+from pagehound.threads import usable_cores
 from pagehound.words.dictionary import Bytes, number_terms
 from pagehound.words.packing.terms import POSITION_BITS, TOKEN, PageTerms
 from pagehound.words.ragged import Integers, group
@@ -111,7 +111,7 @@ class Scope(NamedTuple):
 
 def build_segments(pages: Iterable[tuple[int, PageTerms]]) -> list[Scope]:
     """`pages` come by row. Full segments are built while the next pages are fetched."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_BUILDERS)) as pool:
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_BUILDERS)) as pool:
         segments = list(pool.map(Segment, _batches(pages)))
     return [Scope(segment, np.ones(len(segment.rows), np.bool_)) for segment in segments]
 

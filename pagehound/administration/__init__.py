@@ -1,0 +1,1 @@
+"""Collections, routes, lexicons and keys: what an administrator sets up."""

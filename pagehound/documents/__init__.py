@@ -1,0 +1,1 @@
+"""Documents and all that changes them. `lifecycle` alone writes their records."""

@@ -1,0 +1,1 @@
+"""What a process derives from the store, and keeps current through the change log."""

@@ -1,0 +1,98 @@
+"""What one process keeps in memory about each collection. All of it follows from the store."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pagehound.errors import Misconfigured, NotFound
+from pagehound.indexes.catalogue import Catalogue
+from pagehound.indexes.examples import ExampleIndex
+from pagehound.layout.descriptor import DESCRIPTOR_VERSION
+from pagehound.store.change_log import START, ChangeLog, Position, newest_positions
+from pagehound.store.collection import Collection, open_collections
+from pagehound.store.store import GENERATION, Store, key_prefix
+from pagehound.store.word_store import WordStore
+from pagehound.words.lattice import RECOGNISER_VERSION
+
+if TYPE_CHECKING:
+    from pagehound.indexes.layouts import LayoutIndex
+    from pagehound.indexes.words import WordIndex
+
+VERSIONS = DESCRIPTOR_VERSION, RECOGNISER_VERSION
+
+Alphabet = Callable[[], frozenset[str]]
+"""Gives the characters that the recogniser can read, for a process that searches."""
+
+
+class CollectionCache:
+    """Each index is imported and built on first use: workers never search."""
+
+    def __init__(self, collection: Collection, alphabet: Alphabet) -> None:
+        record = collection.record
+        if (record.descriptor_version, record.recogniser_version) != VERSIONS:
+            raise Misconfigured(f"`{record.name}` was made by a later Pagehound. Upgrade this one.")
+        self._words = WordStore(collection.redis, collection.prefix)
+        self._alphabet = alphabet
+        self.catalogue = Catalogue()
+        self.filtered_rows: dict[tuple[str, Position | None], NDArray[np.bool_]] = {}
+        """The rows that the last few filters admitted, at a position of the change log."""
+
+    @cached_property
+    def examples(self) -> ExampleIndex:
+        return ExampleIndex(self.catalogue)
+
+    @cached_property
+    def layouts(self) -> "LayoutIndex":
+        from pagehound.indexes.layouts import LayoutIndex
+
+        return LayoutIndex()
+
+    @cached_property
+    def words(self) -> "WordIndex":
+        from pagehound.indexes.words import WordIndex
+
+        return WordIndex(self._words, self._alphabet())
+
+
+class Caches:
+    def __init__(self, store: Store, alphabet: Alphabet = frozenset) -> None:
+        self._store, self._alphabet = store, alphabet
+        self._caches: dict[tuple[str, bytes | None], CollectionCache] = {}
+        self._followed: dict[str, Position] = {}
+        self._lock = threading.Lock()
+
+    def of(self, collection: Collection) -> CollectionCache:
+        key = collection.id, collection.generation
+        if cache := self._caches.get(key):
+            return cache
+        with self._lock:
+            return self._caches.setdefault(key, CollectionCache(collection, self._alphabet))
+
+    def prune(self) -> None:
+        """Let go of collections that were deleted, or replaced by a restore."""
+        held = set(self._caches)
+        generation = self._store.redis.get(GENERATION)
+        alive = {(found, generation) for found in self._store.collection_ids().values()}
+        with self._lock:
+            for key in held - alive:
+                self._caches.pop(key, None)
+
+    def catch_up(self) -> None:
+        """Bring the search indexes of every collection up to date. An empty one gets none."""
+        self.prune()
+        collection_ids = list(self._store.collection_ids().values())
+        logs = [ChangeLog(self._store.redis, key_prefix(found)) for found in collection_ids]
+        newest = dict(zip(collection_ids, newest_positions(self._store.redis, logs), strict=True))
+        changed = (found for found, at in newest.items() if at != self._followed.get(found, START))
+        for collection in open_collections(self._store, changed):
+            with suppress(NotFound):
+                cache = self.of(collection)
+                cache.catalogue.refresh(collection)
+                cache.layouts.refresh(collection)
+                cache.words.refresh()
+        self._followed = {found: at for found, at in newest.items() if at != START}

@@ -1,0 +1,1 @@
+"""The steps that workers take, from a stored file to a routed document, and upkeep."""

@@ -1,1 +1,0 @@
-"""What the service does with documents: the steps that front ends and workers share."""

@@ -1,0 +1,1 @@
+"""Backing a running store up to one archive, and restoring it."""

@@ -1,0 +1,101 @@
+"""Running the migration from format 1 to format 2.
+
+The store is stamped with the new format first, so that an older Pagehound refuses it from then on.
+Until the migration ends, no collection can be opened. Each step commits together with a note of
+how far it has come, so a migration that is killed goes on at the next start.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+
+from redis.exceptions import LockError
+
+from pagehound.jobs.queues import QUEUES
+from pagehound.store.collection import Collection
+from pagehound.store.columns import batches
+from pagehound.store.formats import (
+    FORMAT_KEY,
+    FORMAT_VERSION,
+    MIGRATION,
+    MIGRATION_LOCK,
+    stored_format,
+)
+from pagehound.store.migration import documents, jobs
+from pagehound.store.store import Store
+from pagehound.store.transaction import Transaction, transact
+
+log = logging.getLogger(__name__)
+
+_LOCK_SECONDS = 10
+_REPORT_SECONDS = 5
+_AT_ONCE = 200
+
+
+def open_store(store: Store) -> None:
+    """Check the store, and return once it has the current format."""
+    store.check()
+    if stored_format(store.redis) < FORMAT_VERSION:
+        transact(store.redis, partial(_stage_stamp, store))
+    finish_migration(store)
+
+
+def stage_beginning(transaction: Transaction) -> None:
+    transaction.do("HSET", MIGRATION, "from", 1)
+
+
+def _stage_stamp(store: Store, transaction: Transaction) -> None:
+    if (found := stored_format(store.redis)) < FORMAT_VERSION:
+        transaction.expect("GET", FORMAT_KEY, reply=found)
+        transaction.do("SET", FORMAT_KEY, FORMAT_VERSION)
+        stage_beginning(transaction)
+
+
+def finish_migration(store: Store) -> None:
+    """Of the processes that start together, one migrates and the others wait for it."""
+    while store.redis.exists(MIGRATION):
+        lock = store.redis.lock(MIGRATION_LOCK, timeout=_LOCK_SECONDS, blocking_timeout=0.5)
+        with suppress(LockError), lock:
+            reported = 0.0
+            for progress in _steps(store):
+                lock.reacquire()
+                if time.monotonic() - reported > _REPORT_SECONDS:
+                    log.warning("Migrating the store to format %d: %s", FORMAT_VERSION, progress)
+                    reported = time.monotonic()
+
+
+def _steps(store: Store) -> Iterator[str]:
+    if not store.redis.exists(MIGRATION):
+        return
+    collection_ids = store.collection_ids().values()
+    for place, collection_id in enumerate(collection_ids, 1):
+        collection = Collection(store, collection_id, migrating=True)
+        (last,) = collection.counters("last_document")
+        if (done := store.redis.hget(MIGRATION, collection_id)) is None:
+            _commit(collection, 0, partial(documents.stage_beginning, collection))
+        for numbers in batches(range(int(done or 0) + 1, last + 1), _AT_ONCE):
+            _commit(
+                collection, numbers[-1], partial(documents.stage_documents, collection, numbers)
+            )
+            yield f"collection {place} of {len(collection_ids)}, document {numbers[-1]} of {last}"
+    for queue in QUEUES:
+        while transact(store.redis, partial(jobs.stage_jobs, store, queue)):
+            yield "the jobs that are owed"
+    jobs.drop_queues(store)
+    transact(store.redis, lambda transaction: transaction.do("DEL", MIGRATION, "ph:attempts"))
+
+
+def _commit(collection: Collection, reached: int, stage: Callable[[Transaction], None]) -> None:
+    """A step counts documents, so it must not be taken twice, even by one that lost the lock."""
+
+    def attempt(transaction: Transaction) -> None:
+        done = collection.redis.hget(MIGRATION, collection.id)
+        if done is None or int(done) < reached:
+            transaction.expect("HEXISTS", MIGRATION, "from", reply=1)
+            transaction.expect("HGET", MIGRATION, collection.id, reply=done)
+            transaction.do("HSET", MIGRATION, collection.id, reached)
+            stage(transaction)
+
+    collection.transact(attempt)
