@@ -173,6 +173,8 @@ class DocumentRecord(Struct, frozen=True, array_like=True, omit_defaults=True):
     copies: tuple[Copy, ...] = ()
     replaces: tuple[int, ...] = ()
     """The documents that held its pages before a person corrected the cut."""
+    text_matches: tuple[bytes, tuple[int, ...]] | None = None
+    """A digest of the routes' text conditions, and the places of those that it meets."""
 
     @property
     def updated_at(self) -> int:

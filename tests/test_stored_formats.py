@@ -3,11 +3,25 @@
 import hashlib
 import json
 import tarfile
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import pytest
 
-from pagehound.store.formats import FORMAT_VERSION
+from app.supervisor import embedded_server_alone
+from pagehound.errors import Unavailable
+from pagehound.queries.collections import collection_info
+from pagehound.settings import Settings
+from pagehound.store.backup.create import back_up
+from pagehound.store.backup.restore import restore
+from pagehound.store.collection import Collection, all_collections
+from pagehound.store.connection import await_server
+from pagehound.store.embedded import DataFolder
+from pagehound.store.formats import FORMAT_VERSION, MIGRATION
+from pagehound.store.migration.runner import open_store
+from pagehound.store.store import Store
+from pagehound.store.transaction import Transaction
 from tests.service.pages import page, saved
 from tests.serving import serve
 
@@ -29,7 +43,10 @@ def answers(client):
         for path in ("/routes", "/deliveries", "/labels"):
             get(url + path)
         get(f'{url}/documents?filter={{"metadata.year":2024}}')
-        for document in get(f"{url}/documents")["documents"]:
+        listed = (
+            get(f"{url}/documents")["documents"] + get(f"{url}/documents?stack=true")["documents"]
+        )
+        for document in listed:
             one = f"{url}/documents/{document['id']}"
             del document["pages"][3:]
             if not document["parent_id"]:
@@ -48,11 +65,66 @@ def holds(now, then):
     return now == then
 
 
+def expected_answers(version):
+    """Those of format 1 listed and counted stacks, and kept failed documents out of review."""
+    answers = json.loads((FIXTURES / f"store-{version}.json").read_text())
+    for collection in answers["/v1/collections"]["collections"] if version == 1 else ():
+        path = f"/v1/collections/{collection['name']}/documents"
+        everything, counts = answers[path]["documents"], collection["counts"]
+        for where, is_stack in ((path, False), (f"{path}?stack=true", True)):
+            documents = [one for one in everything if bool(one["parts"]) == is_stack]
+            answers[where] = {"documents": documents, "total": len(documents)}
+        for failed in (one for one in everything if one["status"] == "failed"):
+            failed["review"] = "failed"
+        counts["documents"] = answers[path]["total"]
+        counts["review"] += counts["failed"]
+    return answers
+
+
+def unpack(version, folder):
+    with tarfile.open(FIXTURES / f"store-{version}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+
+
+def test_a_backup_of_format_1_is_migrated_and_the_migration_outlives_kills(
+    tmp_path, redis, redis_url, monkeypatch
+):
+    unpack(1, tmp_path / "old")
+    with embedded_server_alone(DataFolder(tmp_path / "old")) as url:
+        old = Store(Settings(redis_url=url, blob_url=str(tmp_path / "old" / "blobs")))
+        with old.redis, (tmp_path / "backup.tar").open("wb") as file:
+            await_server(old.redis)
+            back_up(old, file)
+
+    class Killed(BaseException):
+        pass
+
+    commits = count()
+
+    def commit_and_die(transaction, commit=Transaction.commit):
+        commit(transaction)
+        if redis.hlen(MIGRATION) > 1 and next(commits) < 6:
+            raise Killed
+
+    monkeypatch.setattr(Transaction, "commit", commit_and_die)
+    settings = {"redis_url": redis_url, "blob_url": str(tmp_path / "blobs")}
+    store = Store(Settings(**settings, allow_unsafe_redis=True))
+    with store.redis:
+        with (tmp_path / "backup.tar").open("rb") as file, pytest.raises(Killed):
+            restore(store, file)
+        with pytest.raises(Unavailable, match="migrated"):
+            Collection(store, name="mail")
+        while redis.exists(MIGRATION):
+            with suppress(Killed):
+                open_store(store)
+        found = [collection_info(one).model_dump(mode="json") for one in all_collections(store)]
+    assert holds(found, expected_answers(1)["/v1/collections"]["collections"])
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_store_of_every_format_opens_and_goes_on_working(tmp_path, version):
-    with tarfile.open(FIXTURES / f"store-{version}.tar.xz") as archive:
-        archive.extractall(tmp_path / "data", filter="data")
-    expected = json.loads((FIXTURES / f"store-{version}.json").read_text())
+    unpack(version, tmp_path / "data")
+    expected = expected_answers(version)
     with serve(tmp_path / "data", api_key="fixture") as service:
         client, mail = service.client, "/v1/collections/mail"
         found = answers(client)

@@ -10,42 +10,15 @@ import msgspec
 from msgspec.structs import replace
 
 from pagehound.documents.deliveries import stage_dispatch
+from pagehound.documents.text_matches import TextMatches
 from pagehound.queries.presenter import Presenter
 from pagehound.records import FAILURE, Delivery, DocumentRecord, EventType
-from pagehound.routing.rules import Facts, routes_taking, text_conditions
+from pagehound.routing.rules import Facts, routes_taking
 from pagehound.store.collection import Collection
 from pagehound.store.deliveries import Deliveries
 from pagehound.store.documents import Documents
 from pagehound.store.pages import Pages, PageState
 from pagehound.store.transaction import Transaction
-from pagehound.store.word_store import WordStore
-from pagehound.words.search.standing_queries import matching_queries
-
-
-class TextMatches:
-    """Which of the routes' text conditions some pages meet.
-
-    It outlives a transaction, so that this is worked out beforehand, or at most once.
-    """
-
-    def __init__(self, collection: Collection) -> None:
-        self._collection = collection
-        self._routes: object = None
-        self._conditions: tuple[str, ...] = ()
-        self._known: dict[range, frozenset[str]] = {}
-
-    def of(self, rows: range) -> frozenset[str]:
-        collection = self._collection
-        if collection.record.routes is not self._routes:
-            self._routes = collection.record.routes
-            self._conditions, self._known = text_conditions(collection.record.routes), {}
-        if not self._conditions:
-            return frozenset()
-        if rows not in self._known:
-            pages = WordStore(collection.redis, collection.prefix).packed_pages(rows)
-            read = [page for page in pages if page is not None]
-            self._known[rows] = matching_queries(self._conditions, read)
-        return self._known[rows]
 
 
 class Announcer:
@@ -68,6 +41,7 @@ class Announcer:
         if news == FAILURE:
             event = "document.failed"
         takers = self._takers(document)
+        document = self._matches.kept_with(document)
         if not (takers or document.review or document.dismissed):
             document = replace(document, review="no_route")
         recipients = {name for name in takers if name not in known or known[name] != news}
@@ -114,7 +88,7 @@ class Announcer:
             confidence=1 if document.label else predicted,
             failed=document.status == "failed",
             metadata=document.metadata,
-            has_text=lambda text: text in self._matches.of(document.rows),
+            has_text=lambda text: text in self._matches.of(document),
         )
         return routes_taking(self._collection.record.routes, facts)
 

@@ -11,8 +11,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from pagehound import history
-from pagehound.documents.events import Announcer, TextMatches
+from pagehound.documents.events import Announcer
 from pagehound.documents.next_step import jobs_for
+from pagehound.documents.text_matches import TextMatches
 from pagehound.jobs.queues import Priority
 from pagehound.labels import caseless
 from pagehound.metadata import Metadata, merge
@@ -138,6 +139,7 @@ class Lifecycle:
         review = None if old.review == "failed" else old.review
         background = priority == Priority.BACKGROUND
         new = replace(old, status="queued", error=None, review=review, background=background)
+        new = replace(new, text_matches=None)
         self.schedule(new, pages, priority)
         return self._note("retried", old, new) if retry else self._keep(old, new)
 

@@ -11,10 +11,10 @@ from functools import partial
 from typing import NamedTuple
 
 from pagehound.classification.splitting import split_stack
-from pagehound.documents.events import TextMatches
 from pagehound.documents.lifecycle import Lifecycle, change
 from pagehound.documents.next_step import Step, next_step
 from pagehound.documents.stacks import new_parts
+from pagehound.documents.text_matches import TextMatches
 from pagehound.indexes.caches import Caches, CollectionCache
 from pagehound.jobs.types import Finish
 from pagehound.pipeline.pages import Work, pending_documents
@@ -54,7 +54,7 @@ def finish(caches: Caches, work: Work[Finish]) -> float | None:
             continue
         plans[document.number] = plan = _plan(collection, caches.of(collection), document, pages)
         if document.routable and document.kind == "page" and not plan.cuts:
-            matches.of(document.rows)
+            matches.of(document)
     if change(collection, partial(_commit, work, plans), matches=matches):
         return None
     if not waiting:

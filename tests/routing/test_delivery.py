@@ -110,7 +110,7 @@ def test_a_delivered_event_expires_and_a_failed_one_stays(outbox, receiver):
     assert outbox.status(delivered) == "delivered"
     outbox.run(after=2 * HOUR)
     assert [event.id for event in outbox.deliveries.find([delivered, failed])] == [failed]
-    assert outbox.deliveries.counts() == {"pending": 0, "delivered": 0, "failed": 1}
+    assert outbox.deliveries.counts() == {"pending": 0, "delivered": 0, "failed": 1, "cancelled": 0}
 
 
 @pytest.mark.parametrize("saved", [False, True])

@@ -12,7 +12,10 @@ def test_a_collection_without_examples_says_unknown_and_asks_for_no_review(archi
 
 
 def test_documents_that_came_before_the_examples_are_sorted_on_request(archive):
-    document, stack = archive.add(page("invoice")), archive.add(page("claim"), split="page")
+    document, stack = (
+        archive.add(page("invoice")),
+        archive.add(page("claim"), page("order"), split="page"),
+    )
     archive.teach("invoice", "claim")
     archive.call("POST", "/documents/retry", 202)
     archive.service.settle(archive.name)

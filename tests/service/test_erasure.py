@@ -55,7 +55,9 @@ def test_nothing_of_a_deleted_document_stays_in_the_data_folder(mailroom):
     assert mailroom.found("zymurgy") == []
     assert kept["id"] in mailroom.found("kettle")
     assert document["id"] not in str(mailroom.get("/documents"))
-    assert document["id"] not in str([mailroom.events("all"), mailroom.get("/deliveries")])
+    (event,) = (e for e in mailroom.events("all") if document["id"] in str(e))
+    assert event["type"] == "document.withdrawn"
+    assert event["data"]["document"] == {"id": document["id"]}
     until(lambda: not traces(mailroom.service, *needles))
     assert mailroom.add(image, **fields)["duplicate"] is False
 

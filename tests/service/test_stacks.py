@@ -52,12 +52,13 @@ def test_a_wrong_cut_is_corrected_and_the_rest_kept(archive):
 
 
 def test_a_correction_outlasts_a_new_cut_and_an_upload_that_keeps_edits(archive):
-    pages, fields = (page("invoice"), page("claim")), {"split": "page", "keep_edits": True}
+    pages, fields = (page("invoice"), page("claim")), {"split": "page", "overwrite": True}
     stack = archive.add(*pages, metadata={"box": 1}, **fields)
     assert not archive.add(*pages, metadata={"box": 2}, **fields)["parts"][1]["edited"]
     archive.patch(stack["parts"][0], metadata={"box": 7})
     cut(archive, stack, (1, 2))
-    (joined,) = archive.add(*pages, label="x", metadata={"box": 2, "row": 3}, **fields)["parts"]
+    joined = archive.add(*pages, label="x", metadata={"box": 2, "row": 3}, **fields)
+    assert joined["parts"] == []
     assert (joined["label"], joined["metadata"]) == (None, {"box": 7, "row": 3})
 
 

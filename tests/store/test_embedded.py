@@ -19,9 +19,7 @@ def on_path(tmp_path, monkeypatch):
         return str(tmp_path / name)
 
     monkeypatch.setenv("PATH", str(tmp_path))
-    server_program.cache_clear()
-    yield make
-    server_program.cache_clear()
+    return make
 
 
 def keys_after(folder, **written):
