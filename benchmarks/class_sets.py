@@ -9,7 +9,7 @@ from random import Random
 
 import numpy as np
 
-from app.demo.scanning import bad_scan, fax, scan
+from app.demo.scanner import bad_scan, fax, scan
 from benchmarks import forms
 from pagehound.classification.evidence import PageEvidence
 from pagehound.imaging.files import open_pages
@@ -93,15 +93,16 @@ def genres(data):
 
 
 @cache
-def filled(face, seed):
-    return Sample(f"{face.name}/{seed}", partial(face.filled, seed))
+def filled(template, seed):
+    return Sample(f"{template.name}/{seed}", partial(template.filled, seed))
 
 
 def tax_forms(data, copies=7):
     classes = {
-        face.name: [filled(face, seed) for seed in range(copies)] for face in forms.faces(data)
+        template.name: [filled(template, seed) for seed in range(copies)]
+        for template in forms.templates(data)
     }
-    return ClassSet(classes, [filled(face, 0) for face in forms.other_faces(data)])
+    return ClassSet(classes, [filled(template, 0) for template in forms.other_templates(data)])
 
 
 @cache

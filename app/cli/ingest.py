@@ -56,11 +56,11 @@ def ingest(
     """
     from app.cli import ingestion, terminal
     from app.cli.client import Client
-    from app.cli.matching import describe_files
-    from app.cli.sending import Sender
+    from app.cli.sender import Sender
     from app.cli.spreadsheet import Spreadsheet
-    from app.cli.uploading import Uploader
-    from app.cli.walking import Item, check_paths, find_files
+    from app.cli.table_rows import describe_files
+    from app.cli.uploader import Uploader
+    from app.cli.walk import Item, check_paths, find_files
     from pagehound.labels import normal_label
     from pagehound.metadata import parse_object
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from app.cli.client import Client
+from app.cli.drop_folder import watch
 from app.cli.progress import upload_all
 from app.cli.report import Report, as_entry, as_line
 from app.cli.terminal import count, note, print_json, say
-from app.cli.uploading import Uploader
-from app.cli.walking import Item
-from app.cli.watching import watch
+from app.cli.uploader import Uploader
+from app.cli.walk import Item
 from pagehound.errors import Conflict, DamagedFile, EmptyFile, Forbidden, NotFound
 
 _PATIENCE_SECONDS = 60

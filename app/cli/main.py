@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import archiving, asking, ingest, managing, serving
+from app.cli import backup, documents, ingest, queries, serve
 from pagehound import __version__
 from pagehound.errors import Misconfigured, PagehoundError
 
@@ -18,18 +18,18 @@ commands = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    serving.serve,
-    serving.demo,
+    serve.serve,
+    serve.demo,
     ingest.ingest,
-    asking.classify,
-    asking.similar,
-    asking.search,
-    asking.evaluate,
-    managing.retry,
-    serving.api,
-    serving.worker,
-    archiving.backup,
-    archiving.restore,
+    queries.classify,
+    queries.similar,
+    queries.search,
+    queries.evaluate,
+    documents.retry,
+    serve.api,
+    serve.worker,
+    backup.backup,
+    backup.restore,
 ):
     commands.command()(command)
 

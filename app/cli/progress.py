@@ -14,8 +14,8 @@ from rich.text import Text
 
 from app.cli.report import Report
 from app.cli.terminal import err
-from app.cli.uploading import Uploader
-from app.cli.walking import Item
+from app.cli.uploader import Uploader
+from app.cli.walk import Item
 
 
 class _Rate(ProgressColumn):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from app.cli.answers import label_of
 from app.cli.client import Json
-from app.cli.sending import Outcome
+from app.cli.sender import Outcome
 from app.cli.terminal import count, note, percent, print_json, print_table, say
 
 _WORDS = {"added": "added", "updated": "updated", "skipped": "already there", "failed": "failed"}

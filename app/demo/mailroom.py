@@ -10,7 +10,7 @@ from PIL import Image
 
 from app.demo.invoices import SUPPLIERS, draw_invoice
 from app.demo.paperwork import draw_expense_claim, draw_flyer, draw_leave_request, draw_letter
-from app.demo.scanning import bad_scan, fax, scan
+from app.demo.scanner import bad_scan, fax, scan
 from app.demo.sheet import DPI
 
 EXAMPLES_A_LABEL = 3

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from app.demo.mailroom import CLASSES, INVOICE_NUMBER, draw_mailroom
-from app.demo.seeding import COLLECTION, seed_demo
+from app.demo.seed import COLLECTION, seed_demo
 from tests.serving import environment
 
 API = f"/v1/collections/{COLLECTION}"

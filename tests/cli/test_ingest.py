@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from app.cli.report import as_line
-from app.cli.sending import Outcome
-from app.cli.walking import Item
+from app.cli.sender import Outcome
+from app.cli.walk import Item
 from tests.console.driving import scan, stack_of
 from tests.imaging.samples import saved, sheet
 from tests.layout.drawing import form

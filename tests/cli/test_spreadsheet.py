@@ -1,8 +1,8 @@
 import pytest
 
-from app.cli.matching import describe_files
 from app.cli.spreadsheet import Spreadsheet
-from app.cli.walking import find_files
+from app.cli.table_rows import describe_files
+from app.cli.walk import find_files
 from pagehound.errors import BadInput
 from tests.cli.test_walking import make
 

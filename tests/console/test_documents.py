@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from app.cli.walking import find_files
+from app.cli.walk import find_files
 from tests.console.driving import scan, stack_of
 from tests.layout.drawing import form
 

@@ -8,7 +8,7 @@ const BATCH_FILES = 16;
 const BATCH_BYTES = 16e6;
 const WATCHED = 100; // documents asked about in one request
 const BUSY_SECONDS = 5;
-// The names of files and folders that app/cli/walking.py passes over too.
+// The names of files and folders that app/cli/walk.py passes over too.
 const CLUTTER = [
   /^(\.|~\$)/,
   /(~|\.(tmp|part|partial|filepart|crdownload|lnk|lock)|:zone\.identifier)$/i,

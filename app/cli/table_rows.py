@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from app.cli.spreadsheet import Row, Spreadsheet
-from app.cli.walking import Item
+from app.cli.walk import Item
 
 _ByEnding = dict[tuple[str, ...], list[Item]]
 _Listing = dict[str, list[Path]]

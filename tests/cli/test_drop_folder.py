@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from app.cli.walking import find_files
-from app.cli.watching import DropFolder
+from app.cli.drop_folder import DropFolder
+from app.cli.walk import find_files
 
 
 def finished(folder, path, now):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.serving import DataDir
+from app.cli.serve import DataDir
 from pagehound.errors import BadInput, Misconfigured, Unavailable
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 import os
 from pathlib import Path
 
-from app.cli.walking import find_files
+from app.cli.walk import find_files
 
 
 def make(folder, *names):

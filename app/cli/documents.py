@@ -5,7 +5,7 @@ import time
 import typer
 
 from app.cli import options
-from app.cli.connecting import connected
+from app.cli.connection import connected
 
 
 def retry(

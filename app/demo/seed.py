@@ -9,10 +9,10 @@ from app.cli import options
 from app.cli.client import Client
 from app.cli.progress import upload_all
 from app.cli.report import Report
-from app.cli.sending import Sender
+from app.cli.sender import Sender
 from app.cli.terminal import count, note, say
-from app.cli.uploading import Uploader
-from app.cli.walking import find_files
+from app.cli.uploader import Uploader
+from app.cli.walk import find_files
 from app.demo.mailroom import CLASSES, INVOICE_NUMBER, draw_document, draw_mailroom, save
 
 COLLECTION = "mailroom"

@@ -44,7 +44,7 @@ def demo(
     """Serve a sample mailroom, and print calls to try."""
 
     def seed(url: str, key: str | None) -> None:
-        from app.demo.seeding import seed_demo
+        from app.demo.seed import seed_demo
 
         seed_demo(url, key, settings.data_dir / "samples")
 

@@ -9,8 +9,8 @@ from multiprocessing.pool import ThreadPool
 from typing import Self
 
 from app.cli.client import IDS_A_REQUEST, Json
-from app.cli.sending import Outcome, Sender
-from app.cli.walking import Item
+from app.cli.sender import Outcome, Sender
+from app.cli.walk import Item
 
 _THREADS = 3
 _FILES_A_REQUEST = 32

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from app.cli.sending import Outcome
-from app.cli.uploading import Uploader
-from app.cli.walking import Item
+from app.cli.sender import Outcome
+from app.cli.uploader import Uploader
+from app.cli.walk import Item
 
 _LOOK_SECONDS = 0.5
 _SHARE_SPENT_LOOKING = 0.1

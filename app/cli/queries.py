@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from app.cli import options
-from app.cli.connecting import connected
+from app.cli.connection import connected
 from pagehound.errors import BadInput
 
 if TYPE_CHECKING:
     from app.cli.client import Client, Json
-    from app.cli.walking import Item
+    from app.cli.walk import Item
 
 _FILES_AT_ONCE = 4
 _HITS_A_REQUEST = 1000
@@ -35,7 +35,7 @@ def classify(
     from rich.progress import track
 
     from app.cli import answers, terminal
-    from app.cli.walking import check_paths, find_files
+    from app.cli.walk import check_paths, find_files
 
     check_paths(paths)
     if not (items := find_files(paths)):
@@ -82,7 +82,7 @@ def similar(
 ) -> None:
     """List the stored pages that look most like a page."""
     from app.cli import answers, terminal
-    from app.cli.walking import check_file
+    from app.cli.walk import check_file
 
     check_file(file)
     params = {"page": page, "limit": limit, "filter": filter, "distance": distance}
@@ -117,7 +117,7 @@ def search(
 ) -> None:
     """Find words on the stored pages, even misread ones."""
     from app.cli import answers, terminal
-    from app.cli.walking import check_file
+    from app.cli.walk import check_file
 
     if bool(words) == bool(image):
         raise BadInput("Give either the text to find, or --image.")

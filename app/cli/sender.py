@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from app.cli.client import Client, Json, unreadable
-from app.cli.walking import Item
+from app.cli.walk import Item
 from pagehound.errors import BadInput, Conflict, Forbidden, PagehoundError
 from pagehound.imaging.limits import check_bytes
 from pagehound.labels import normal_label
