@@ -35,7 +35,7 @@ class _StoreCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         depth = GaugeMetricFamily(
-            "pagehound_queue_depth", "Jobs that are owed now.", labels=["queue"]
+            "pagehound_queue_depth", "Jobs that are due or running.", labels=["queue"]
         )
         age = GaugeMetricFamily(
             "pagehound_queue_age_seconds", "How long the oldest job has been due.", labels=["queue"]

@@ -27,9 +27,9 @@ CASES = [
 STRANGERS = [
     ("Other shops; 9 vendors taught", RECEIPTS, None),
     ("Other shops and vendors; 1 taught", RECEIPTS, 1),
-    ("Form faces left out; 10 taught", FORMS, 10),
-    ("Form faces left out; all 20 first pages taught", FORMS, None),
-    ("Form faces left out; 1 taught", FORMS, 1),
+    ("Form templates left out; 10 taught", FORMS, 10),
+    ("Form templates left out; all 20 first pages taught", FORMS, None),
+    ("Form templates left out; 1 taught", FORMS, 1),
     ("Other suppliers on the taught templates; 8 taught", INVOICES, None),
     ("Other suppliers; 1 taught", INVOICES, 1),
 ]

@@ -30,14 +30,14 @@ def trials(chosen, counts):
                 yield cascade, label, cascade.gallery.with_text(likeness)
 
 
-def face_pairs(chosen):
+def template_pairs(chosen):
     """Members against their own class's nearest example, and strangers against any class's."""
     for cascade, label, likeness in trials(chosen, (1, 2, 3)):
         gallery = cascade.gallery
         own = gallery.classes == gallery.labels.index(label) if label else True
         index = int(np.where(own, gallery.similarity(likeness), -1).argmax())
-        lone = cascade.faces.is_lone(index)
-        recall = cascade.faces.of(index).wording.recall(likeness.page.wording)
+        lone = cascade.templates.is_lone(index)
+        recall = cascade.templates.of(index).wording.recall(likeness.page.wording)
         yield label is not None, lone, -likeness.distances.min(where=own, initial=1), *recall
 
 
@@ -99,8 +99,8 @@ def fit(data):
     )
     # On the last template only a name differs, and that is not the regressions' to notice.
     invoices = class_sets.ClassSet(dict([*invoices.classes.items()][:-1]), invoices.strangers[:-3])
-    pairs = [np.array(list(face_pairs(chosen))) for chosen in (receipts, forms, invoices)]
-    # Layout vouches for a face only on forms: other shops' receipts and invoices can look alike.
+    pairs = [np.array(list(template_pairs(chosen))) for chosen in (receipts, forms, invoices)]
+    # Layout identifies a template only on forms: other shops' receipts and invoices can look alike.
     intercept, slope = logistic(pairs[1:2], [2])
     print("LAYOUT_MATCH =", (intercept, -slope))
     for constant, lone in ("TEXT_MATCH", False), ("LONE_TEXT_MATCH", True):

@@ -1,6 +1,6 @@
 """Fill blank tax forms and degrade them as a scanner would: a stand-in for NIST's forms.
 
-`python -m benchmarks.forms DATA OUT` writes a set with one folder per face.
+`python -m benchmarks.forms DATA OUT` writes a set with one folder per template.
 """
 
 import io
@@ -17,12 +17,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 DPI = 200
 POINT = DPI / 72  # pixels
-VOUCHER = "f1040v"  # a third of a page of form under instructions; left out, to make 20 faces
+VOUCHER = "f1040v"  # a third of a page of form under instructions; left out, to make 20 templates
 WORDS = ("Acme", "Harbor", "Mill", "Supply", "Trust", "Avenue", "Rental", "Clerk", "Farm", "None")
 
 
 @dataclass(frozen=True)
-class Face:
+class Template:
     """One page of a blank form."""
 
     path: Path
@@ -47,33 +47,35 @@ def forms(data):
     for path in sorted((data / "tax-forms").glob("*.pdf")):
         with pypdfium2.PdfDocument(path) as pdf:
             first = 0 if pypdfium2.raw.FPDFPage_GetAnnotCount(pdf[0]) >= 10 else 1
-            found[path.stem] = [Face(path, index) for index in range(first, len(pdf))]
+            found[path.stem] = [Template(path, index) for index in range(first, len(pdf))]
     return found
 
 
-def faces(data):
+def templates(data):
     """The 20 classes: each form's first page."""
     return [pages[0] for name, pages in forms(data).items() if name != VOUCHER]
 
 
-def other_faces(data):
+def other_templates(data):
     """The pages that are in no class: backs, instructions and the voucher."""
-    chosen = faces(data)
-    return [face for pages in forms(data).values() for face in pages if face not in chosen]
+    chosen = templates(data)
+    return [
+        template for pages in forms(data).values() for template in pages if template not in chosen
+    ]
 
 
 def write(chosen, folder, copies):
-    for face in chosen:
-        (folder / face.name).mkdir(parents=True, exist_ok=True)
+    for template in chosen:
+        (folder / template.name).mkdir(parents=True, exist_ok=True)
         for seed in range(copies):
-            (folder / face.name / f"{seed:03}.tif").write_bytes(face.filled(seed))
+            (folder / template.name / f"{seed:03}.tif").write_bytes(template.filled(seed))
 
 
 @cache
-def _blank(face):
+def _blank(template):
     """The page in grey, and its fields as (left, top, right, bottom) in pixels."""
-    with pypdfium2.PdfDocument(face.path) as pdf:
-        page = pdf[face.index]
+    with pypdfium2.PdfDocument(template.path) as pdf:
+        page = pdf[template.index]
         grey = page.render(scale=POINT, grayscale=True).to_pil().convert("L").copy()
         fields = []
         for number in range(pypdfium2.raw.FPDFPage_GetAnnotCount(page)):
@@ -123,4 +125,4 @@ def _degrade(grey, random, skew):
 
 
 if __name__ == "__main__":
-    write(faces(Path(sys.argv[1])), Path(sys.argv[2]), copies=50)
+    write(templates(Path(sys.argv[1])), Path(sys.argv[2]), copies=50)

@@ -20,7 +20,7 @@ from pagehound.layout.exact import FloatIndex
 from pagehound.layout.index import CodeIndex
 
 BITS = (8, 16, 32, 64, 128, 256, 512)
-COPIES = 75  # of each face
+COPIES = 75  # of each template
 PCA_SAMPLE = 1000
 EXAMPLES, DRAWS = 10, 10
 FLOATS, PRODUCT = "Uncompressed", "Lower bound, rotated and whitened (default)"
@@ -28,7 +28,7 @@ FLOATS, PRODUCT = "Uncompressed", "Lower bound, rotated and whitened (default)"
 
 def run(data):
     with tempfile.TemporaryDirectory() as folder:
-        forms.write(forms.faces(data), Path(folder), COPIES)
+        forms.write(forms.templates(data), Path(folder), COPIES)
         filled = read_classes(Path(folder))
     receipts, genres = read_classes(data / "receipts" / "vendors"), read_classes(data / "rvl-cdip")
     names = ("tobacco800", "funsd", "receipts/others")

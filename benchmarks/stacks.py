@@ -16,12 +16,12 @@ from benchmarks.report import table
 from benchmarks.timing import ok
 from benchmarks.uploaded import Uploaded
 from pagehound.classification.splitting import split_stack
-from pagehound.queries.classify import MAX_ASKED_PAGES
+from pagehound.queries.sent_file import MAX_ASKED_PAGES
 from tests.serving import serve
 
 DRAWS = 5
 DOCUMENTS = 60
-COPIES = 3  # of each face: one is taught, and the others are stacked
+COPIES = 3  # of each template: one is taught, and the others are stacked
 TWO_OF_A_KIND = 0.2
 # Title, pages taught of each form, forms left unknown, and whether pages are read.
 CASES = [
@@ -36,14 +36,14 @@ CASES = [
 
 def draw_stack(every_form, copies, random, two_sided):
     """Pages, with None for a blank back, and the index at which each document starts."""
-    pages, starts, faces = [], [], None
+    pages, starts, templates = [], [], None
     for _ in range(DOCUMENTS):
-        if faces is None or random.random() > TWO_OF_A_KIND:
-            faces = every_form[random.integers(len(every_form))]
+        if templates is None or random.random() > TWO_OF_A_KIND:
+            templates = every_form[random.integers(len(every_form))]
         starts.append(len(pages))
         copy = int(random.choice(copies))
-        for face in faces:
-            pages += [class_sets.filled(face, copy), *([] if two_sided else [None])]
+        for template in templates:
+            pages += [class_sets.filled(template, copy), *([] if two_sided else [None])]
         pages += [None] * (len(pages) % 2)
     return pages, starts
 
@@ -66,9 +66,9 @@ def bind(pages):
 def over_http(service, every_form):
     """The target's row."""
     documents = {}
-    for faces, copy in product(every_form, range(COPIES)):
-        pages = [class_sets.filled(face, copy) for face in faces]
-        documents[Sample(faces[0].name, partial(bind, pages))] = copy, pages
+    for templates, copy in product(every_form, range(COPIES)):
+        pages = [class_sets.filled(template, copy) for template in templates]
+        documents[Sample(templates[0].name, partial(bind, pages))] = copy, pages
     collection, scores = Uploaded(service, "stacks", documents), []
     for seed in range(DRAWS):
         random = np.random.default_rng(seed)
@@ -90,8 +90,8 @@ def by_engine(every_form, title, depth, unknown, read):
         copy, *others = random.permutation(COPIES).tolist()
         documents = []
         for at in random.permutation(len(every_form))[unknown:]:
-            faces = every_form[at][:depth]
-            documents.append((faces[0].name, *(class_sets.filled(f, copy) for f in faces)))
+            templates = every_form[at][:depth]
+            documents.append((templates[0].name, *(class_sets.filled(f, copy) for f in templates)))
         classifier = class_sets.teach(documents, read=read)
         for two_sided, found in scores.items():
             stack, starts = draw_stack(every_form, others, random, two_sided)

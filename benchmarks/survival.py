@@ -11,12 +11,12 @@ from tests.operations.survival import survive
 
 def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        outcome = survive(Path(folder) / "data", faults=100, seed=int(os.environ.get("SEED", 1)))
-    entries, calls = outcome.entries, outcome.calls
+        report = survive(Path(folder) / "data", faults=100, seed=int(os.environ.get("SEED", 1)))
+    entries, calls = report.entries, report.calls
     table(
         "Faults",
         ["Fault", "Injected", "With work in hand"],
-        [(name, outcome.injected[name], outcome.struck[name]) for name in FAULTS],
+        [(name, report.injected[name], report.struck[name]) for name in FAULTS],
     )
     load = {
         "Documents acknowledged": sum(entry.id is not None for entry in entries),
@@ -26,14 +26,14 @@ def run(data: Path) -> None:
         "Documents routed (target: 1,000)": len({call.document for call in calls if call.accepted}),
         "Webhook calls accepted": sum(call.accepted for call in calls),
         "Webhook calls failed or hung up on": sum(not call.accepted for call in calls),
-        "Requests answered 429 or 503": outcome.statuses[429] + outcome.statuses[503],
-        "Requests without an answer": outcome.statuses["no answer"],
+        "Requests answered 429 or 503": report.statuses[429] + report.statuses[503],
+        "Requests without an answer": report.statuses["no answer"],
     }
     table("Load meanwhile", ["What", "Count"], load.items())
     table(
         "Afterwards",
         ["Check", "Found", "Target"],
-        [(name, len(found), 0) for name, found in outcome.findings.items()],
+        [(name, len(found), 0) for name, found in report.findings.items()],
     )
-    if findings := {name: found[:10] for name, found in outcome.findings.items() if found}:
+    if findings := {name: found[:10] for name, found in report.findings.items() if found}:
         raise SystemExit(f"The run found faults: {findings}")

@@ -26,9 +26,9 @@ _TITLED = 0.6  # of both, which is enough for a page that has the class's title
 _MEMBER_SLOPE = 5.0  # logits gained by a page that reaches twice as much
 
 UNCONFIRMED = 0.8
-"""The most that is claimed where a name or a title that would decide has not been seen."""
+"""The highest confidence where a name or a title that would decide has not been seen."""
 
-# Another name rules a face out, however much else agrees.
+# Another name rules a template out, however much else agrees.
 _NAME_CHANGED_KEPT = 0.55, 0.85
 
 
@@ -64,17 +64,17 @@ def member(support: Support, classes: float) -> float:
     odds = _STRANGER_ODDS * (support.examples + 2)
     reached = min(support.score * (1 + odds) / odds, support.cosine / _STRANGER_COSINE)
     excess = reached * classes**_SHARED_OUT / (_TITLED if support.titled else 1) - 1
-    # The more varied classes are taught, the less is left for a page that falls short to be.
+    # The more varied classes there are, the less likely a low-scoring page is a stranger.
     return float(expit(logit(0.9) + excess * _MEMBER_SLOPE / (1 if excess > 0 else classes)))
 
 
 def layout_match(distance: float) -> float:
-    """The probability that two pages whose arrangements lie so far apart show the same face."""
+    """The probability that two pages whose arrangements lie so far apart share a template."""
     return float(expit(np.dot(LAYOUT_MATCH, (1, distance))))
 
 
 def text_match(recall: Recall, *, lone: bool) -> float:
-    """The probability that a page with this much of a face's wording shows that face."""
+    """The probability that a page with this much of a template's wording is on that template."""
     weights = LONE_TEXT_MATCH if lone else TEXT_MATCH
     log_odds = np.dot(weights, (1, recall.head, recall.whole, recall.numbers))
     return float(expit(log_odds) * np.interp(recall.name, _NAME_CHANGED_KEPT, (0, 1)))

@@ -7,21 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.classification import calibration
-from pagehound.classification.faces import Faces
 from pagehound.classification.features import Features
 from pagehound.classification.gallery import Exemplar, Gallery, Likeness
 from pagehound.classification.ridge import Ridge
 from pagehound.classification.selection import rank_in_group
+from pagehound.classification.templates import Templates
 from pagehound.classification.titles import Titles
 from pagehound.classification.variety import Variety
 from pagehound.classification.verdict import Verdict
 
 _WHOLE = 600  # pages; up to here one regression serves every document
 _NEIGHBOURHOOD = 256  # pages; beyond that, each document gets its own on this many
-_AROUND_FACE = 64  # pages that suffice if it surely shows a known face, as only rivals matter then
+_AROUND_TEMPLATE = 64  # pages; enough for a page that is surely on a known template
 _LISTED = 10  # candidates, and nearest examples
-_CHECKED = 3  # classes whose faces a page is held against
-_MATCH_ODDS = 30.0  # by which a class becomes likelier if the page shows one of its faces
+_CHECKED = 3  # classes whose templates a page is compared with
+_MATCH_ODDS = 30.0  # by which a class becomes likelier if the page is on one of its templates
 _SURE_ERRORS = 0.1  # of all errors: those that no score warns of, such as a misfiled document
 _REPEAT = 0.999  # the similarity of a page to itself, allowing for rounding
 _UNLIKELY, _SURE, _CERTAIN = 0.05, 0.98, 0.999
@@ -41,15 +41,15 @@ class Cascade:
 
     def __init__(self, exemplars: Sequence[Exemplar]) -> None:
         self.gallery = Gallery(exemplars)
-        self.faces = Faces(self.gallery)
-        self._variety = Variety(self.gallery, self.faces)
+        self.templates = Templates(self.gallery)
+        self._variety = Variety(self.gallery, self.templates)
         self._titles = Titles(self.gallery)
         self._whole: dict[bool, _Regression] = {}
 
     def classify(self, pages: Sequence[Features]) -> Verdict:
         gallery = self.gallery
         first = gallery.compare(pages[0])
-        index = self.faces.settles(first)
+        index = self.templates.decide_by_layout(first)
         if index is not None and not self._has_other_title(first, index):
             return self._verdict(first, self._by_layout(first, index), settled=True)
 
@@ -65,7 +65,7 @@ class Cascade:
         )
 
     def _by_layout(self, likeness: Likeness, index: int) -> NDArray[np.float64]:
-        """What little doubt there is goes to the other classes, by their own match."""
+        """The example's class is all but certain. The rest is shared by layout distance."""
         distances = np.ones(len(self.gallery.labels))
         np.minimum.at(distances, self.gallery.classes, likeness.distances)
         odds = np.exp(calibration.LAYOUT_MATCH[1] * distances)
@@ -76,17 +76,17 @@ class Cascade:
     def _weigh(self, pages: list[Likeness], text: bool) -> _Weighed:
         """Each class's probability, and whether the document is a stranger.
 
-        The regression says which class, if any. Then, whether any: either the first page
-        shows a known face, or its class is one whose documents all differ.
-        Either way it must have the title of the class's examples.
+        The regression picks the likeliest class. The document is accepted as one of that class
+        if its first page is on a known template, or if the class's documents all differ. In both
+        cases it must have the title of the class's examples.
         """
         gallery, first = self.gallery, pages[0]
         similarity = gallery.similarity(first)
         kernels = np.array([gallery.kernel(page, text=text) for page in pages])
-        # A class with one example among many can score low and still own the nearest page.
+        # A class with one example among many can score low and still have the nearest example.
         matches, nearest = np.zeros(len(gallery.labels)), int(similarity.argmax())
-        matches[gallery.classes[nearest]] = self.faces.match(first, nearest)
-        size = _AROUND_FACE if matches.max() > _SURE else _NEIGHBOURHOOD
+        matches[gallery.classes[nearest]] = self.templates.match(first, nearest)
+        size = _AROUND_TEMPLATE if matches.max() > _SURE else _NEIGHBOURHOOD
         among, ridge = self._regression(kernels.max(axis=0), size, text)
         kernels = kernels[:, among]
 
@@ -96,7 +96,7 @@ class Cascade:
         for number in {*np.argsort(-shares)[:_CHECKED], gallery.classes[nearest]}:
             index = int(np.where(gallery.classes == number, similarity, -1).argmax())
             if index != nearest:
-                matches[number] = self.faces.match(first, index)
+                matches[number] = self.templates.match(first, index)
             retitled[number] = matches[number] > 0.5 and self._has_other_title(first, index)
         shares *= 1 + _MATCH_ODDS * matches
         if (matches[~retitled] > 0.5).any():
@@ -112,7 +112,7 @@ class Cascade:
             return _Weighed(shares * _UNLIKELY, stranger=True)
         match = matches[best]
         if first.text is None or not gallery.read[gallery.classes == best].any():
-            match = min(match, self.faces.trust_unread(first, best))
+            match = min(match, self.templates.limit_without_text(first, best))
         if match > _SURE:
             return _Weighed(shares * min(match, _CERTAIN))
         if self._titles.is_other_on_new_template(first.page.headings, best):
@@ -120,14 +120,14 @@ class Cascade:
             untitled = self._titles.has_shared(first.page.headings, best) is None
             doubt = calibration.UNCONFIRMED if untitled else _UNLIKELY
             return _Weighed(shares * doubt, stranger=True)
-        new_face, stranger = self._new_face(first, best, *ridge.support(kernels[0], best))
-        # A page that fits no class well has low shares too, so the lesser of the two doubts is
-        # already counted in the greater.
-        new_face = min(new_face / shares[best], 1) * (1 - _SURE_ERRORS * ridge.error_rate)
-        confidence = np.clip(max(match, new_face), _UNLIKELY, _CERTAIN)
+        new_template, stranger = self._new_template(first, best, *ridge.support(kernels[0], best))
+        # A page that fits no class well has low shares too, so dividing by the share keeps
+        # that doubt from being counted twice.
+        new_template = min(new_template / shares[best], 1) * (1 - _SURE_ERRORS * ridge.error_rate)
+        confidence = np.clip(max(match, new_template), _UNLIKELY, _CERTAIN)
         return _Weighed(shares * confidence, stranger and match < 0.5)
 
-    def _new_face(
+    def _new_template(
         self, page: Likeness, of_class: int, score: float, examples: int
     ) -> tuple[float, bool]:
         """The probability that a page on no known template is of the class, and whether it is
@@ -135,7 +135,7 @@ class Cascade:
         variety = self._variety
         has_title = self._titles.has_shared(page.page.headings, of_class)
         titled = bool(has_title) and variety.spans_templates(of_class)
-        cosine = 1.0  # A page that was not read is held back below.
+        cosine = 1.0  # The confidence for an unread page is capped below.
         if page.text is not None:
             own = (self.gallery.classes == of_class) & (self.gallery.positions == 0)
             cosines = np.sort(page.text[own])[::-1]
@@ -148,7 +148,7 @@ class Cascade:
     def _has_other_title(self, page: Likeness, index: int) -> bool:
         if page.page.text is None or not self.gallery.read[index]:
             return False
-        return self._titles.is_other(page.page.headings, index, self.faces.of(index))
+        return self._titles.is_other(page.page.headings, index, self.templates.of(index))
 
     def _regression(self, nearness: NDArray[np.floating], size: int, text: bool) -> _Regression:
         if len(self.gallery) <= _WHOLE:
@@ -169,7 +169,7 @@ class Cascade:
         return among, Ridge(gram, classes, documents, positions, prior)
 
     def _repeated(self, pages: list[Likeness]) -> int | None:
-        """The class of the example that this very document is, whatever others like it say."""
+        """If the document is identical to an example, that example's class."""
         gallery = self.gallery
         same = np.ones(len(gallery), bool)
         for position, page in enumerate(pages):

@@ -1,4 +1,4 @@
-"""A collection's classifier: it keeps the examples that count, and learns when it is asked."""
+"""A collection's classifier: it keeps the examples in use, and fits itself on first use."""
 
 import threading
 from collections.abc import Sequence
@@ -24,13 +24,13 @@ class Classifier:
 
     def __init__(self) -> None:
         self._examples: Examples | None = None
-        self._learnt: Examples | None = None
+        self._fitted: Examples | None = None
         self._cascade: Cascade | None = None
         self._features: dict[int, Features] = {}
         self._lock = threading.Lock()
 
     def learn(self, examples: Examples) -> None:
-        """Take these in place of the last examples. The next question pays for the change."""
+        """Replace the examples. They are loaded and fitted when the next document is classified."""
         self._examples = examples
 
     def classify(self, pages: Sequence[PageEvidence]) -> Verdict:
@@ -43,14 +43,14 @@ class Classifier:
         """The cascade over the current examples, if there are any."""
         with self._lock:
             examples = self._examples
-            if examples is not None and examples is not self._learnt:
+            if examples is not None and examples is not self._fitted:
                 exemplars = _without_repeats(self._load(examples))
                 self._cascade = Cascade(exemplars) if exemplars else None
-                self._learnt = examples
+                self._fitted = examples
             return self._cascade
 
     def class_sizes(self) -> dict[str, int]:
-        """Labelled documents by class, whether or not they are among those that count."""
+        """Labelled documents by class, whether or not they are among the examples in use."""
         if (examples := self._examples) is None:
             return {}
         firsts = np.unique(examples.documents, return_index=True)[1]

@@ -1,4 +1,4 @@
-"""The example pages that count, and how alike a page is to each of them."""
+"""The example pages in use, and how alike a page is to each of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Groups of look-alike pages, cut cautiously: a mixed group teaches a wrong label."""
+"""Groups of look-alike pages, kept tight because labelling a mixed group makes wrong examples."""
 
 import re
 from collections.abc import Sequence

@@ -3,9 +3,11 @@
 import re
 from typing import NamedTuple
 
+from pagehound.classification.phrases import phrases
+
 _TOP, _BOTTOM = 8, 4  # lines
-_PAGE = r"\b(?:page|pg|sheet|seite|blatt|p[aá]gina|p[aá]g|sida|side|strona)\W{0,2}"
-_OF = r"\s*(?:of|/|von|sur|de|di|van|av|z)\s*"
+_PAGE = rf"\b(?:{'|'.join(phrases('page'))})\W{{0,2}}"
+_OF = rf"\s*(?:/|{'|'.join(phrases('of'))})\s*"
 _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -13,8 +15,8 @@ _PATTERNS = [
         # Alone or after a running title, which keeps out "continued on page 2".
         rf"(?:^\W*|[\d)|,–-]\s+){_PAGE}(\d{{1,3}})()\W*$",
         r"^[-–]\s*(\d{1,3})\s*[-–]()$",
-        r"^(\d{1,2})\s*(?:of|von|sur)\s*(\d{1,2})$",
-        r"第\s*(\d{1,3})\s*[页頁](?:\W*共\s*(\d{1,3}))?",
+        rf"^(\d{{1,2}})\s*(?:{'|'.join(phrases('bare_of'))})\s*(\d{{1,2}})$",
+        *phrases("page_number"),
     )
 ]
 

@@ -69,7 +69,7 @@ class Ridge:
     def between(
         self, kernels: NDArray[np.floating], rivals: NDArray[np.intp]
     ) -> NDArray[np.float64]:
-        """The same among classes that share a face, going by how well their own examples part.
+        """The same among classes that share a template, by how separable their examples are.
 
         The rest of the collection may be easy while nothing at all tells these apart.
         """

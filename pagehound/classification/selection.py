@@ -1,4 +1,4 @@
-"""Which examples count, when there are too many to hold."""
+"""Which examples are used, when there are too many to hold."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from pagehound.classification.examples import Examples
 CAPACITY = 3000
 """Pages, or more if it takes more for every class to have one."""
 LATEST = 300
-"""This many of the pages labelled last always count, so that a correction does."""
+"""This many of the pages labelled last are always used, so that a correction takes effect."""
 DEEPEST = 32
 """Later pages of a long document say nothing new of its class."""
 
@@ -28,7 +28,7 @@ def spaced(items: NDArray[np.intp], limit: int) -> NDArray[np.intp]:
 
 
 def select(examples: Examples) -> NDArray[np.intp]:
-    """Indexes of the pages that count, latest first.
+    """Indexes of the pages to use, latest first.
 
     Classes take turns, so a small one keeps all that it has. Within a class the latest documents
     alternate with a sample of all. The sample goes by a hash, so one more label changes few of

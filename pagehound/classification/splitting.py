@@ -18,14 +18,15 @@ from pagehound.classification.evidence import PageEvidence
 from pagehound.classification.features import Features
 from pagehound.classification.gallery import Exemplar
 from pagehound.classification.page_numbers import PageNumber, page_number
+from pagehound.classification.phrases import phrase_pattern
 
-_TRIED = 3  # examples whose face a page is held against
+_TRIED = 3  # examples whose template a page is compared with
 _VOTERS = 5
 _SURE = 0.9
 _ANOTHER_COPY = 0.7  # overlap of wording
 _ENDS, _SHORTEST_TITLE = 200, 7  # characters
 _WORD = re.compile(r"[^\W_]+")
-_CONTINUED = re.compile(r"\b(?:continued|cont'd|fortsetzung|übertrag|brought forward)\b", re.I)
+_CONTINUED = phrase_pattern("continued")
 _MID_SENTENCE = re.compile(r"[a-zà-ÿ]+,? \S+ \S+ \S+")
 
 
@@ -34,7 +35,7 @@ class _Sheet:
     features: Features
     number: PageNumber | None
     example: Exemplar | None = None
-    """The one whose face it shows, if any."""
+    """The example whose template it is on, if any."""
     loose: bool = False
     """It was not read, and its layout only resembles that example's."""
     length: int | None = None
@@ -97,7 +98,7 @@ def _has_running_title(page: Features, first: Features) -> bool:
     text = (first.text or "").casefold()
     ends = set(_WORD.findall(f"{text[:_ENDS]} {text[-_ENDS:]}"))
     missing = [word for word in title if word not in ends]
-    # A word may be misread, but a number or a letter is what tells sister forms apart.
+    # A word may be misread, but a number or a letter is what tells related forms apart.
     misread = all(word.isalpha() and len(word) > 2 for word in missing)
     return len("".join(title)) >= _SHORTEST_TITLE and misread and len(missing) <= len(title) / 3
 
@@ -106,18 +107,18 @@ def _recognise(cascade: Cascade | None, page: Features) -> _Sheet:
     number = page_number(page.text)
     if cascade is None:
         return _Sheet(page, number)
-    gallery, faces = cascade.gallery, cascade.faces
+    gallery, templates = cascade.gallery, cascade.templates
     likeness = gallery.compare(page)
-    if (index := faces.settles(likeness)) is None:
+    if (index := templates.decide_by_layout(likeness)) is None:
         likeness = gallery.with_text(likeness)
         nearest = np.argsort(-gallery.similarity(likeness), kind="stable")[:_VOTERS].tolist()
-        index = next((at for at in nearest[:_TRIED] if faces.match(likeness, at) > 0.5), None)
+        index = next((at for at in nearest[:_TRIED] if templates.match(likeness, at) > 0.5), None)
         if index is None:
             return _Sheet(page, number, like_later_pages=np.median(gallery.positions[nearest]) > 0)
     example = gallery.exemplars[index]
     if example.position == 0 and number and number.number > 1:
-        # Someone taught this very page as a document of its own.
+        # The example may be this same later page, labelled as a document of its own.
         number = None if number == page_number(example.features.text) else number
-    loose = page.text is None and faces.match(likeness, index) < _SURE
+    loose = page.text is None and templates.match(likeness, index) < _SURE
     own = gallery.positions[gallery.classes == gallery.classes[index]]
     return _Sheet(page, number, example, loose, own.max() + 1 if gallery.positions.any() else None)

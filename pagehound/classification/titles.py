@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.classification.document_types import CITED, INVOICE, types_named
-from pagehound.classification.faces import Face
 from pagehound.classification.gallery import Gallery
 from pagehound.classification.headings import FEW_WORDS, HUGE, WORD, Headings, Line
 from pagehound.classification.selection import spaced
+from pagehound.classification.templates import Template
 from pagehound.classification.widths import width
 from pagehound.words.folding import fold
 
@@ -32,14 +32,14 @@ class Titles:
         self._gallery = gallery
         self._shared: dict[int, frozenset[str]] = {}
 
-    def is_other(self, page: Headings, index: int, face: Face) -> bool:
-        """Whether a heading sets a page apart from the example whose template it shows."""
-        example, *others = known = [self._headings(at) for at in (index, *face.kin)]
+    def is_other(self, page: Headings, index: int, template: Template) -> bool:
+        """Whether a heading sets a page apart from the example whose template it is on."""
+        example, *others = known = [self._headings(at) for at in (index, *template.same_template)]
         # What is typed into a form is larger than its small print, and is no heading.
-        least = HUGE if face.is_form else 0
+        least = HUGE if template.is_form else 0
         replaced = (line for line in _replacements(page, example, others) if line.size >= least)
         found = chain(_new_types(page, known), replaced)
-        return not all(self._is_taught(line, self._gallery.classes[index]) for line in found)
+        return not all(self._is_in_examples(line, self._gallery.classes[index]) for line in found)
 
     def is_other_on_new_template(self, page: Headings, of_class: int) -> bool:
         """The same for a page on a new template: it names a new type, or adds to the title
@@ -54,7 +54,7 @@ class Titles:
             and _is_new(line, known)
         )
         found = chain(_new_types(page, known), extended)
-        return not all(self._is_taught(line, of_class) for line in found)
+        return not all(self._is_in_examples(line, of_class) for line in found)
 
     def has_shared(self, page: Headings, of_class: int) -> bool | None:
         """Whether the page has the class's title, or None if the examples share none."""
@@ -69,8 +69,8 @@ class Titles:
             self._shared[of_class] = frozenset(word for word in counts if counts[word] >= needed)
         return self._shared[of_class]
 
-    def _is_taught(self, line: Line, of_class: int) -> bool:
-        """One example with a heading, among however many, shows that the class spans it."""
+    def _is_in_examples(self, line: Line, of_class: int) -> bool:
+        """Whether any example of the class has this heading. One is enough."""
         exemplars = self._gallery.exemplars
         # The text is at hand, whereas the places of its words must be fetched.
         likely = (
@@ -103,17 +103,19 @@ def _title_words(page: Headings) -> frozenset[str]:
 
 def _new_types(page: Headings, known: Sequence[Headings]) -> Iterator[Line]:
     """Headings that name a type of document which none of the examples is."""
-    taught = frozenset(name for example in known for name in example.types)
+    known_types = frozenset(name for example in known for name in example.types)
     # Receipts are headed "invoice" on one day and "cash bill" on the next.
-    allowed = taught or {INVOICE}
-    title = max((line.size for line in page.prominent if line.types & taught), default=0)
+    allowed = known_types or {INVOICE}
+    title = max((line.size for line in page.prominent if line.types & known_types), default=0)
     for line in page.prominent:
         new = line.types - allowed - (CITED if line.size < title else set())
         if new and (line.is_large or not any(example.has(line) for example in known)):
             yield line
 
 
-def _replacements(page: Headings, example: Headings, kin: Sequence[Headings]) -> Iterator[Line]:
+def _replacements(
+    page: Headings, example: Headings, same_template: Sequence[Headings]
+) -> Iterator[Line]:
     """New lines that stand where the example has a heading."""
     sizes = sorted((line.size for line in example.prominent), reverse=True)
     named = [
@@ -125,26 +127,26 @@ def _replacements(page: Headings, example: Headings, kin: Sequence[Headings]) ->
     for title in named or example.lines:
         # One example cannot show which lines are fixed, so only the likeliest titles count.
         is_likely = title.set_apart or title.types or title.size in sizes[:_LARGEST]
-        if not (title.could_be_title and (kin or is_likely)):
+        if not (title.could_be_title and (same_template or is_likely)):
             continue
         if page.has(title):
             lines = _additions(page, example, title)
         else:
-            lines = _successors(page, example, title, kin)
-        lines = [line for line in lines if _is_new(line, [example, *kin])]
-        if lines and not _varies(title, example, kin, page):
+            lines = _successors(page, example, title, same_template)
+        lines = [line for line in lines if _is_new(line, [example, *same_template])]
+        if lines and not _varies(title, example, same_template, page):
             yield from lines
 
 
 def _successors(
-    page: Headings, example: Headings, title: Line, kin: Sequence[Headings]
+    page: Headings, example: Headings, title: Line, same_template: Sequence[Headings]
 ) -> list[Line]:
     lines = [
         line
         for line in page.in_place_of(title, example)
         if line.could_be_title and _are_titles(title, line)
     ]
-    is_fixed = bool(kin) and all(other.has(title) for other in kin)
+    is_fixed = bool(same_template) and all(other.has(title) for other in same_template)
     if title.is_large and (title.types or is_fixed) and not lines:
         # The new title may stand elsewhere.
         lines = [line for line in page.prominent if line.is_large]
@@ -179,13 +181,17 @@ def _is_new(line: Line, known: Sequence[Headings]) -> bool:
     return width("".join(new)) >= WORD
 
 
-def _varies(title: Line, example: Headings, kin: Sequence[Headings], page: Headings) -> bool:
+def _varies(
+    title: Line, example: Headings, same_template: Sequence[Headings], page: Headings
+) -> bool:
     """Whether the examples show that this line changes, as a subject does, and the page keeps
     the words of it that do not."""
-    changed = [other for other in kin if not other.has(title)]
+    changed = [other for other in same_template if not other.has(title)]
     if not changed:
         return False
     if title.stands_out and len(changed) < _ENOUGH - 1:
         return False
-    fixed = [word for word in title.words if all(other.has_word(word, title) for other in kin)]
+    fixed = [
+        word for word in title.words if all(other.has_word(word, title) for other in same_template)
+    ]
     return all(page.has_word(word, title) for word in fixed)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rapidfuzz.fuzz import partial_ratio
 
 from pagehound.classification.ngrams import hash_ngrams
+from pagehound.classification.phrases import phrase_pattern
 from pagehound.classification.widths import width
 from pagehound.words.folding import fold
 
@@ -26,17 +27,11 @@ _DIGITS = re.compile(r"\d+")
 _LONG_NUMBER = re.compile(r"\d{8,}")
 # A telephone, tax or account number, but not a ZIP+4 code; or a mail address.
 _CONTACT = re.compile(r"(?<!\d)(?!\d{5}-\d{4}\b)\d(?:[ ./()-]{0,2}\d){8}|\w@\w+\.\w")
-_COMPANY = re.compile(
-    r"\b(?:ltd|limited|inc|llc|llp|plc|corp|gmbh|sarl|srl|bhd|pty|b\.v|s\.a)\b|有限公司|株式会社",
-    re.IGNORECASE,
-)
-_INVOICE = re.compile(
-    r"\b(?:invoice|rechnung|fa[ck]tu+r[ae]?|fattura)\b|发票|請求書", re.IGNORECASE
-)
+_COMPANY, _INVOICE = phrase_pattern("legal_form"), phrase_pattern("invoice")
 
 
 class Recall(NamedTuple):
-    """How much of a face's fixed wording a page has, each from 0 to 1."""
+    """How much of a template's fixed wording a page has, each from 0 to 1."""
 
     head: float
     whole: float
@@ -83,7 +78,7 @@ class Wording:
         ]
 
     @property
-    def is_telling(self) -> bool:
+    def has_enough_text(self) -> bool:
         return len(self.grams) >= _LEAST
 
     @property
@@ -117,24 +112,30 @@ class Wording:
 
 
 class FixedWording:
-    """What an example has in common with its kin. Without kin, that is all of it."""
+    """The wording that an example shares with its same-template examples, or else all of it."""
 
-    def __init__(self, example: Wording, kin: Sequence[Wording]) -> None:
-        self._example, self._kin = example, kin
+    def __init__(self, example: Wording, same_template: Sequence[Wording]) -> None:
+        self._example, self._same_template = example, same_template
         self._fixed = np.ones(len(example.grams), bool)
-        for other in kin:
+        for other in same_template:
             if (shared := self._fixed & example.found_in(other)).sum() >= _LEAST:
                 self._fixed = shared
         self._counts = self._by_line(self._fixed)
         self._steadiness = self._counts / np.maximum(self._by_line(slice(None)), 1)
         # The issuer's name is a fixed line with a legal form, or one of the first. Further down
         # come cashiers and opening hours, which a few examples may share by chance.
-        steady = [at for at, t in example.titles.items() if all(k.lacks([t]) < 0.1 for k in kin)]
-        if not kin and self.is_printed_form:
+        steady = [
+            at for at, t in example.titles.items() if all(k.lacks([t]) < 0.1 for k in same_template)
+        ]
+        if not same_template and self.is_printed_form:
             # One example cannot show which short lines are stamps or entries.
             steady = [at for at in steady if len(example.titles[at]) >= _FORM_TITLE]
         companies = [at for at in steady if at in example.companies]
-        names = companies + steady[: 1 if companies else 3] if kin else (companies or steady)[:1]
+        names = (
+            companies + steady[: 1 if companies else 3]
+            if same_template
+            else (companies or steady)[:1]
+        )
         self._names = [example.titles[at] for at in names]
         self._others = [example.titles[at] for at in steady if at not in names]
 
@@ -153,8 +154,10 @@ class FixedWording:
 
         One such number could be the recipient's own, so it takes two.
         """
-        fixed = self._example.numbers.intersection(*(other.numbers for other in self._kin))
-        return bool(self._kin) and len(fixed) >= 2 and fixed <= page.numbers
+        fixed = self._example.numbers.intersection(
+            *(other.numbers for other in self._same_template)
+        )
+        return bool(self._same_template) and len(fixed) >= 2 and fixed <= page.numbers
 
     def recall(self, page: Wording) -> Recall:
         example = self._example
@@ -175,7 +178,7 @@ class FixedWording:
         # The other lines of the head show how badly the page was read. The name may be worse.
         misread = max(_MISREAD, 2 * float(np.mean([0, *page.differs(self._others)])))
         titles = page.titles.values()
-        new = min(known.lacks(titles, misread) for known in (self._example, *self._kin))
+        new = min(known.lacks(titles, misread) for known in (self._example, *self._same_template))
         return min(page.lacks(self._names, misread), new)
 
     def _by_line(self, chosen: NDArray[np.bool_] | slice) -> NDArray[np.intp]:

@@ -16,7 +16,7 @@ def forget_refusals() -> None:
 
 
 def was_refused() -> bool:
-    """Whether an allocation failed in this thread since `forget_refusals`. Ask without delay."""
+    """Whether an allocation failed in this thread since `forget_refusals`. Call it at once."""
     return bool(_errno()[0] == errno.ENOMEM)
 
 

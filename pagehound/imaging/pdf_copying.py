@@ -141,7 +141,7 @@ class _Copier:
             page[key] = pdf.copy_foreign(drawn.make_indirect(picture[key]))
 
     def _looks_the_same(self, copy: bytes, place: int, index: int) -> bool:
-        """A page that could not be drawn before has nothing to lose."""
+        """A page that could not be drawn before counts as unchanged."""
         before = _attempt(index, _look, self._source, index)
         if before is None:
             return True

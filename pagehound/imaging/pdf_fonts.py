@@ -1,4 +1,4 @@
-"""Text that PDFium leaves out in silence, since neither the PDF nor the server has its font."""
+"""Text that PDFium omits without an error, since neither the PDF nor the server has its font."""
 
 import math
 import unicodedata

@@ -107,11 +107,11 @@ def flatten(page: pdfium.PdfPage) -> None:
             pdfium_c.FPDFAnnot_SetFlags(annotation, pdfium_c.FPDF_ANNOT_FLAG_HIDDEN)
         else:
             pdfium_c.FPDFPage_CloseAnnot(annotation)
-    outcome = pdfium_c.FPDFPage_Flatten(page, pdfium_c.FLAT_NORMALDISPLAY)
+    flattened = pdfium_c.FPDFPage_Flatten(page, pdfium_c.FLAT_NORMALDISPLAY)
     for annotation, flags in reversed(beside):
         pdfium_c.FPDFAnnot_SetFlags(annotation, flags)
         pdfium_c.FPDFPage_CloseAnnot(annotation)
-    if outcome == pdfium_c.FLATTEN_FAIL:
+    if flattened == pdfium_c.FLATTEN_FAIL:
         raise pdfium.PdfiumError("Failed to flatten the page.")
 
 

@@ -36,7 +36,7 @@ _PLAIN_COLOURS = {
 def image_options(source: Source) -> frozenset[bytes]:
     """The keys, anywhere in the file, that make an image look unlike its data.
 
-    PDFium does not tell an image's keys, but they always stand in the file in the clear.
+    PDFium does not expose an image's keys, but they are always uncompressed in the file.
     """
     with content_of(source) as content:
         return frozenset(match[match.lastindex or 0] for match in _OPTION.finditer(content))

@@ -1,4 +1,4 @@
-"""What PDFium does not tell of a PDF's dictionaries, read with pikepdf."""
+"""What PDFium does not expose of a PDF's dictionaries, read with pikepdf."""
 
 import io
 import re

@@ -206,7 +206,7 @@ def _is_plain(value: object) -> bool:
     if not isinstance(value, Object):
         return True
     if isinstance(value, Array):
-        # A font's widths are many, so an array is gone through only if its text gives cause.
+        # A font's widths are many, so an array is gone through only if its text suggests a need.
         written = value.unparse(resolved=True)
         return (b" R" not in written and b"<<" not in written) or all(map(_is_plain, value))
     return not isinstance(value, Dictionary | Stream)

@@ -1,1 +1,1 @@
-"""The kinds of work that workers do. The ledger of what is owed is part of the store."""
+"""The kinds of work that workers do. The ledger of unfinished jobs is part of the store."""

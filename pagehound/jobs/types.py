@@ -24,7 +24,7 @@ class Job(msgspec.Struct, frozen=True, array_like=True, tag=True):
 
     @property
     def key(self) -> str:
-        """Its name in the ledger. Equal jobs are owed once."""
+        """Its name in the ledger. Equal jobs are enqueued once."""
         return f"{self.line} {msgspec.json.encode(self).decode()}"
 
     def _priority(self) -> Priority:

@@ -25,7 +25,7 @@ class Compass:
 
     @classmethod
     def fit(cls, sample: NDArray[np.float32]) -> Self:
-        """Make the winning turn win by a wide gap.
+        """Fit weights under which each page's best turn scores far above its others.
 
         Start from the pages as they lie, then alternate between a ridge regression that tells each
         page's chosen turn from its other three, and choosing the turns again.
@@ -53,6 +53,6 @@ class Compass:
         return aligned
 
     def likely_turns(self, descriptor: NDArray[np.floating]) -> NDArray[np.float32]:
-        """(1 to 4, SIZE): the turns of a page under which its like may be filed."""
+        """(1 to 4, SIZE): the turns of a page under which similar pages may be filed."""
         scores = self.weights @ descriptor.astype(np.float32)
         return turns(descriptor).compress(scores >= scores.max() - self.doubt, axis=0)

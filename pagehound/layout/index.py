@@ -105,7 +105,7 @@ class CodeIndex:
         return merge(ranked, limit)
 
     def wait_until_sorted(self) -> None:
-        """Searches are right at any time, and at their fastest after this."""
+        """Wait for background sorting. Searches are correct before it, but slower."""
         with self._lock:
             self._lock.wait_for(lambda: not self._sorting)
 

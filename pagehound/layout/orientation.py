@@ -23,7 +23,7 @@ def estimate_rotation(darkness: Pixels, threshold: int) -> int:
 
 
 def _lines_run_down(darkness: Pixels, threshold: int) -> bool:
-    """Seen from afar, letters melt into bars, and what edges remain run along the lines."""
+    """At low resolution letters merge into bars, whose edges run along the lines."""
     cells = cv2.resize(darkness, None, fx=1 / CELL, fy=1 / CELL)
     bars = cv2.min(cv2.blur(cells, (2, 2)), 3 * threshold // 2)
     across = cv2.norm(bars[:, 1:], bars[:, :-1], cv2.NORM_L1)

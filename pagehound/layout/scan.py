@@ -63,7 +63,7 @@ def _scan(
             last = min(first + _BATCH, stop)
             if _measure(codes[first * len(query) : last * len(query)], query, distances) >= bound:
                 continue
-            # Without branches, as the processor could not foresee them.
+            # Without branches, as the processor could not predict them.
             near = 0
             for code in range(last - first):
                 distances[np.uint64(near)] = distances[code] * _PLACE + first + code

@@ -112,7 +112,7 @@ def stage_results(
 
 
 def move_on(work: Work[DocumentJob], *, unless_at: Step | None = None) -> bool:
-    """Owe each document's next jobs. False if one was left alone, since it is `unless_at`."""
+    """Enqueue each document's next jobs. False if one was left alone, since it is `unless_at`."""
     return change(work.collection, partial(_schedule, work, unless_at))
 
 

@@ -1,4 +1,4 @@
-"""Embeddings, and a column of binary codes for each, so that codes of two never meet."""
+"""Embeddings, and a column of binary codes for each, so that their codes are never mixed."""
 
 import secrets
 from functools import lru_cache

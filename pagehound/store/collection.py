@@ -135,7 +135,7 @@ class Collection:
         self.store.ledger.enqueue(transaction, job, at=at)
 
     def stage_removal(self, transaction: Transaction) -> None:
-        """From this on nothing can be written to it, and the `drop` job clears the rest."""
+        """Once this commits nothing can be written to it, and the `drop` job clears the rest."""
         self.store.stage_name(transaction, self.record.name, None)
         transaction.do("DEL", self._state, self.prefix + "record")
         self.enqueue(transaction, Drop(self.id))

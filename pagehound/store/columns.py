@@ -1,4 +1,4 @@
-"""Arrays of fixed-width entries in Redis strings, at no cost for each entry but its own bytes."""
+"""Arrays of fixed-width entries in Redis strings, with no overhead per entry."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence

@@ -39,7 +39,7 @@ _decode = msgspec.msgpack.Decoder(Delivery).decode
 
 
 def delivery_totals(redis: Client) -> dict[str, int]:
-    """Webhook attempts of the whole installation, by the status that they left behind."""
+    """Webhook attempts of the whole installation, by the delivery's status after each."""
     return {name.decode(): int(count) for name, count in redis.hgetall(_TOTALS).items()}
 
 
@@ -53,8 +53,10 @@ class Deliveries:
         self._throttles = self._prefix + "webhook-throttles"
 
     def new_id(self, document: DocumentRecord, event: int, kind: EventType) -> str:
-        """Unlike any that a restore has lost, but for a document's first outcome, which is the
-        same event again."""
+        """An id that differs from those of events lost in a restore.
+
+        A document's first event keeps its id, since sending it again repeats the same event.
+        """
         is_first = not document.events and kind in ("document.classified", "document.failed")
         suffix = self._collection.record.id_suffix(document.number if is_first else math.inf)
         return self._id(document, event, suffix)

@@ -186,8 +186,8 @@ class Documents:
         new: DocumentRecord | None,
     ) -> None:
         Labels(self._collection).stage(transaction, old, new)
-        taught = [(d.label, d.labelled_at) if d and d.teaches else None for d in (old, new)]
-        self._collection.stage_count(transaction, "example_changes", int(taught[0] != taught[1]))
+        labels = [(d.label, d.labelled_at) if d and d.teaches else None for d in (old, new)]
+        self._collection.stage_count(transaction, "example_changes", int(labels[0] != labels[1]))
         was_coming, is_coming = (bool(d and _is_coming_example(d)) for d in (old, new))
         if is_coming and not was_coming:
             transaction.do("ZADD", self._coming_examples, (new and new.original) or 0, number)

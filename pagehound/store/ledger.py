@@ -1,4 +1,4 @@
-"""The ledger of work that is owed, from which workers lease their jobs.
+"""The ledger of unfinished jobs, from which workers lease their jobs.
 
 A job enters the ledger in the transaction that makes it necessary, and leaves it when it has run
 to its end, so no crash can lose it. Each queue has these keys, under `ph:jobs:QUEUE:`.
@@ -152,7 +152,7 @@ class Run(NamedTuple):
 class Claim(NamedTuple):
     runs: list[Run]
     position: bytes
-    """Where `Ledger.wait` starts to look for news."""
+    """Where `Ledger.wait` starts to look for new jobs."""
     upcoming: float
     """When the next job that is not yet due will be."""
 
@@ -182,7 +182,7 @@ class Ledger:
         )
 
     def enqueue(self, transaction: Transaction, job: Job, *, at: float | None = None) -> None:
-        """Owe `job` from the time `at`, by default now. A job that is owed already is not doubled.
+        """Make `job` due at the time `at`, by default now. An enqueued job is not added twice.
 
         It keeps the earlier of its two times or, if it is running, runs once more afterwards.
         """
@@ -229,7 +229,7 @@ class Ledger:
     def end(
         self, run: Run, *, again: float | None = None, failed: bool = False, counts: bool = False
     ) -> None:
-        """Strike the job out, or owe it `again` at that time.
+        """Remove the job, or make it due `again` at that time.
 
         A run that `counts` adds to the next one's `attempt`; any other starts the count anew.
         """
@@ -238,7 +238,7 @@ class Ledger:
         self._end([], [*key, *times, int(failed), int(counts)])
 
     def workers(self, queue: Queue, *, alive_at: float | None = None) -> int:
-        """How many work on `queue`, as far as their last sign of life reaches."""
+        """How many work on `queue`, going by their last heartbeat."""
         return int(self._redis.zcount(_prefix(queue) + "workers", alive_at or time.time(), "inf"))
 
     def backlog(self, queue: Queue) -> Backlog:

@@ -130,9 +130,9 @@ def invoice(template, supplier, copy):
     return pen.scan(chance)
 
 
-def form(face, copy, title=None):
+def form(template, copy, title=None):
     """A densely printed form, of which a few boxes are filled."""
-    design, chance = random.Random(f"face {face}"), random.Random(f"form {face} {copy}")
+    design, chance = random.Random(f"face {template}"), random.Random(f"form {template} {copy}")
     pen = Pen()
     usual = f"Form {design.randint(100, 9999)} {some_words(design, PROSE, 4).title()}"
     pen.write(60, 50, title or usual, 30)

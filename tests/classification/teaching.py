@@ -21,8 +21,8 @@ def evidence(sheet):
 
 
 @cache
-def form(face, copy, title=None):
-    return evidence(paperwork.form(face, copy, title))
+def form(template, copy, title=None):
+    return evidence(paperwork.form(template, copy, title))
 
 
 @cache

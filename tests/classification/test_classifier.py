@@ -27,8 +27,12 @@ TERMS = PROSE.split()[5:65]
 BACKWARDS = [word[::-1] for word in TERMS]
 
 
-def forms(faces=3, copies=3):
-    return [(f"form {face}", form(face, copy)) for face in range(faces) for copy in range(copies)]
+def forms(templates=3, copies=3):
+    return [
+        (f"form {template}", form(template, copy))
+        for template in range(templates)
+        for copy in range(copies)
+    ]
 
 
 def noise(seed, copy=0, text=None):
@@ -56,18 +60,18 @@ def test_without_examples_or_pages_there_is_no_answer():
 @pytest.mark.parametrize("copies", [1, 3])
 def test_layout_settles_a_printed_form_and_text_changes_nothing(copies):
     classifier = taught(forms(copies=copies))
-    for face in range(3):
-        verdict = classifier.classify([unread(form(face, 5))])
-        assert (verdict.label(0.9), verdict.settled) == (f"form {face}", True)
-        assert verdict.nearest[0][0] // copies == face
-        assert classifier.classify([form(face, 5)]) == verdict
+    for template in range(3):
+        verdict = classifier.classify([unread(form(template, 5))])
+        assert (verdict.label(0.9), verdict.settled) == (f"form {template}", True)
+        assert verdict.nearest[0][0] // copies == template
+        assert classifier.classify([form(template, 5)]) == verdict
         assert not verdict.used_text
 
 
-@pytest.mark.parametrize("faces", [1, 3])
+@pytest.mark.parametrize("templates", [1, 3])
 @pytest.mark.parametrize("copies", [1, 3])
-def test_strangers_get_candidates_but_no_label(faces, copies):
-    classifier = taught(forms(faces, copies))
+def test_strangers_get_candidates_but_no_label(templates, copies):
+    classifier = taught(forms(templates, copies))
     for page in form(7, 0), form(8, 0), invoice(0, 0, 0):
         assert not classifier.classify([unread(page)]).settled
         verdict = classifier.classify([page])
@@ -266,9 +270,16 @@ def test_any_text_is_taken(text):
 
 def test_later_pages_decide_between_classes_with_one_cover():
     classifier = taught(
-        [(str(face), form(0, 3 * face + n), form(face, n)) for face in (1, 2) for n in range(3)]
+        [
+            (str(template), form(0, 3 * template + n), form(template, n))
+            for template in (1, 2)
+            for n in range(3)
+        ]
     )
-    assert [label_of(classifier, form(0, 0), form(face, 5)) for face in (1, 2)] == ["1", "2"]
+    assert [label_of(classifier, form(0, 0), form(template, 5)) for template in (1, 2)] == [
+        "1",
+        "2",
+    ]
 
 
 def test_a_shared_later_page_does_not_let_a_stranger_in():
@@ -315,7 +326,7 @@ def test_text_decides_among_more_classes_than_one_regression_holds():
 
 
 def test_threads_may_ask_while_examples_change():
-    classifier, pages = taught(forms()), [form(face, 5) for face in range(3)]
+    classifier, pages = taught(forms()), [form(template, 5) for template in range(3)]
 
     def work(number):
         classifier.learn(examples_of(forms()[: 7 + number % 3]))

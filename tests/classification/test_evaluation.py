@@ -6,7 +6,9 @@ from tests.classification.teaching import form, invoice, taught
 
 
 def forms():
-    return [(f"form {face}", form(face, copy)) for face in range(3) for copy in range(4)]
+    return [
+        (f"form {template}", form(template, copy)) for template in range(3) for copy in range(4)
+    ]
 
 
 def test_clean_examples_promise_no_mistakes():

@@ -52,13 +52,15 @@ def test_the_gram_matrix_equals_cosines_taken_one_by_one():
     ],
 )
 def test_a_page_that_names_an_issuer_is_no_printed_form(top, is_form):
-    example, kin = (Wording(f"{top}\n{form(0, copy).text}") for copy in range(2))
-    assert FixedWording(example, [kin]).is_printed_form == is_form
+    example, same_template = (Wording(f"{top}\n{form(0, copy).text}") for copy in range(2))
+    assert FixedWording(example, [same_template]).is_printed_form == is_form
 
 
 def test_a_number_filled_into_a_form_names_no_issuer():
-    example, kin = (Wording(f"{n}\n{form(0, 0).text}") for n in ("123-45-6789", "904-17-2258"))
-    assert FixedWording(example, [kin]).is_printed_form
+    example, same_template = (
+        Wording(f"{n}\n{form(0, 0).text}") for n in ("123-45-6789", "904-17-2258")
+    )
+    assert FixedWording(example, [same_template]).is_printed_form
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,8 @@ def assert_cut(classifier, *documents):
 
 @pytest.mark.parametrize("prepare", [lambda page: page, unread])
 def test_whole_examples_cut_two_of_a_kind_and_unknown_documents(prepare):
-    def page(face, copy):
-        return prepare(form(face, copy))
+    def page(template, copy):
+        return prepare(form(template, copy))
 
     assert_cut(
         taught([("long", page(0, 0), page(1, 0)), ("short", page(2, 0))]),
@@ -56,7 +56,7 @@ def test_unknown_sister_forms_and_copies_are_not_taken_for_later_pages():
 
 
 def test_unread_later_pages_follow_a_known_first_page():
-    pages = [unread(form(face, copy)) for face, copy in [(0, 0), (0, 1), (1, 0), (0, 2)]]
+    pages = [unread(form(template, copy)) for template, copy in [(0, 0), (0, 1), (1, 0), (0, 2)]]
     assert_cut(taught([("a", pages[0])]), pages[1:3], pages[3:])
 
 

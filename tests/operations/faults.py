@@ -1,4 +1,4 @@
-"""Things that go wrong. Each returns whether it struck while there was work to spoil."""
+"""Things that go wrong. Each returns whether it happened while work was in progress."""
 
 import socket
 import time
@@ -9,9 +9,9 @@ import psutil
 from redis import RedisError
 
 from pagehound.store.collection import Collection
-from tests.operations.clerk import FORMS, PATIENCE_SECONDS, Entry
-from tests.operations.saboteur import sitecustomize as saboteur
+from tests.operations.faulty_decoders import sitecustomize as faulty_decoders
 from tests.operations.scans import tiff
+from tests.operations.simulated_user import FORMS, PATIENCE_SECONDS, Entry
 from tests.serving import until
 
 _AIM_SECONDS = 20
@@ -27,92 +27,95 @@ def _watch_for(condition):
     return False
 
 
-def _has_job(premises, queue):
-    return premises.store.redis.exists(f"ph:jobs:{queue}:leases")
+def _has_job(installation, queue):
+    return installation.store.redis.exists(f"ph:jobs:{queue}:leases")
 
 
-def _victim(premises, role):
+def _victim(installation, role):
     if role == "supervisor":
-        return psutil.Process(premises.service.process.pid)
-    return premises.service.child(role)
+        return psutil.Process(installation.service.process.pid)
+    return installation.service.child(role)
 
 
-def _kill(premises, role, victim):
+def _kill(installation, role, victim):
     with suppress(psutil.NoSuchProcess):
         victim.kill()
     if role == "supervisor":
-        premises.service.process.wait()
-        until(lambda: not premises.processes(), 30)
-        premises.start()
+        installation.service.process.wait()
+        until(lambda: not installation.processes(), 30)
+        installation.start()
 
 
-def kill(role, premises, clerk, chance):
-    queue, victim = role if role in ("crf", "delivery") else "descriptor", _victim(premises, role)
-    clerk.send_letter() if role == "crf" else clerk.send_forms()
-    struck = _watch_for(partial(_has_job, premises, queue))
+def kill(role, installation, user, chance):
+    queue, victim = (
+        role if role in ("crf", "delivery") else "descriptor",
+        _victim(installation, role),
+    )
+    user.send_letter() if role == "crf" else user.send_forms()
+    struck = _watch_for(partial(_has_job, installation, queue))
     time.sleep(chance.uniform(0, 0.02))
-    _kill(premises, role, victim)
+    _kill(installation, role, victim)
     return struck
 
 
-def kill_in_refit(role, premises, clerk, chance):
+def kill_in_refit(role, installation, user, chance):
     """After the new embedding has been announced, while the stored pages are being encoded."""
 
     def settled():
-        found = clerk.ask("GET", FORMS).json()
+        found = user.ask("GET", FORMS).json()
         return found["code_bits"] == found["bits"] and found["bits"]
 
     bits = until(settled, PATIENCE_SECONDS, 0.2)
-    collection, victim = Collection(premises.store, name="forms"), _victim(premises, role)
-    clerk.ask("PUT", FORMS, json={"bits": chance.choice(sorted({64, 128, 256} - {bits}))})
+    collection, victim = Collection(installation.store, name="forms"), _victim(installation, role)
+    user.ask("PUT", FORMS, json={"bits": chance.choice(sorted({64, 128, 256} - {bits}))})
 
     def begun():
         collection.reload()
         return collection.record.next_embedding or collection.record.embedding_bits != bits
 
     struck = _watch_for(begun) and collection.record.next_embedding is not None
-    _kill(premises, role, victim)
+    _kill(installation, role, victim)
     return struck
 
 
-def fill_disk(premises, clerk, chance):
+def fill_disk(installation, user, chance):
     refused = 0
     try:
         for _ in range(12):
-            premises.fill_disk()
-            entry = Entry(FORMS, tiff(clerk.new_form()))
-            clerk.upload([entry], insist=False)
+            installation.fill_disk()
+            entry = Entry(FORMS, tiff(user.new_form()))
+            user.upload([entry], insist=False)
             refused += entry.id is None
             # Enough to overflow the last block of the append-only file.
             padding = {"when": {"label": chance.randbytes(40).hex()}, "to": {"stream": "unused"}}
-            clerk.ask("PUT", f"{FORMS}/routes/padding", json=padding, insist=False)
+            user.ask("PUT", f"{FORMS}/routes/padding", json=padding, insist=False)
             time.sleep(0.1)
     finally:
-        premises.free_disk()
+        installation.free_disk()
     return refused > 0
 
 
-def crash_on_opening(premises, clerk, chance):
-    file = tiff(clerk.new_form(width=saboteur.CRASH_ON_OPENING))
-    reply = clerk.ask("POST", f"{FORMS}/documents", files={"file": file}, expect=[422])
+def crash_on_opening(installation, user, chance):
+    file = tiff(user.new_form(width=faulty_decoders.CRASH_ON_OPENING))
+    reply = user.ask("POST", f"{FORMS}/documents", files={"file": file}, expect=[422])
     return reply.json()["code"] == "decoder_failed"
 
 
-def spoil_decoding(width, premises, clerk, chance):
+def spoil_decoding(width, installation, user, chance):
     """Beside a sound file in the same request, which must get through."""
-    spoilt = Entry(FORMS, tiff(clerk.new_form(width=width)), status="failed")
-    clerk.upload([spoilt, Entry(FORMS, tiff(clerk.new_form()))])
-    until(lambda: clerk.ask("GET", spoilt.path).json()["error"], PATIENCE_SECONDS, 0.2)
+    spoilt = Entry(FORMS, tiff(user.new_form(width=width)), status="failed")
+    user.upload([spoilt, Entry(FORMS, tiff(user.new_form()))])
+    until(lambda: user.ask("GET", spoilt.path).json()["error"], PATIENCE_SECONDS, 0.2)
     return True
 
 
-def drop_connection(premises, clerk, chance):
+def drop_connection(installation, user, chance):
     """The file is whole, but its request is not. It is large enough to be spooled to disk."""
-    content = tiff(clerk.new_form()) + bytes(chance.choice([0, 6 * 2**20]))
-    request = clerk.client.build_request("POST", f"{FORMS}/documents", files={"file": content})
+    content = tiff(user.new_form()) + bytes(chance.choice([0, 6 * 2**20]))
+    request = user.client.build_request("POST", f"{FORMS}/documents", files={"file": content})
     head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
     whole = f"POST {request.url.path} HTTP/1.1\r\n{head}\r\n".encode() + request.read()
-    with socket.create_connection(("127.0.0.1", premises.port)) as connection:
+    with socket.create_connection(("127.0.0.1", installation.port)) as connection:
         connection.sendall(whole[: -chance.choice([1, 50, len(content) // 2])])
     return True
 
@@ -128,7 +131,7 @@ FAULTS = {
     "kill -9 of the supervisor in a refit": partial(kill_in_refit, "supervisor"),
     "a full disk": fill_disk,
     "a file that crashes its decoder on upload": crash_on_opening,
-    "a page that crashes its decoder": partial(spoil_decoding, saboteur.CRASH_ON_DECODING),
-    "a page that hangs its decoder": partial(spoil_decoding, saboteur.HANG_ON_DECODING),
+    "a page that crashes its decoder": partial(spoil_decoding, faulty_decoders.CRASH_ON_DECODING),
+    "a page that hangs its decoder": partial(spoil_decoding, faulty_decoders.HANG_ON_DECODING),
     "a client that drops mid-upload": drop_connection,
 }

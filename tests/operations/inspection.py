@@ -10,15 +10,15 @@ from pagehound.store.descriptors import Descriptors, pack_name
 from pagehound.store.documents import Documents, original_name
 from pagehound.store.pages import Pages
 from pagehound.store.word_store import WordStore
-from tests.operations.clerk import FORMS, LETTERS
+from tests.operations.simulated_user import FORMS, LETTERS
 
 WEBHOOKS = ("accounts", "archive")
 STREAM = "mirror"
 
 
-def _all(clerk, path, field):
+def _all(user, path, field):
     found, options = [], {"limit": 500}
-    while page := (reply := clerk.ask("GET", path, params=options).json())[field]:
+    while page := (reply := user.ask("GET", path, params=options).json())[field]:
         found += page
         if reply["next_cursor"] is None:
             break
@@ -26,11 +26,11 @@ def _all(clerk, path, field):
     return found
 
 
-def inspect(premises, clerk, entries, calls):
-    listed = {path: _all(clerk, f"{path}/documents", "documents") for path in (FORMS, LETTERS)}
+def inspect(installation, user, entries, calls):
+    listed = {path: _all(user, f"{path}/documents", "documents") for path in (FORMS, LETTERS)}
     documents = [document for found in listed.values() for document in found]
     collections = {
-        path: Collection(premises.store, name=path.rpartition("/")[2]) for path in listed
+        path: Collection(installation.store, name=path.rpartition("/")[2]) for path in listed
     }
     stored, sent = {d["id"]: d for d in documents}, {entry.sha256: entry for entry in entries}
     alive = [entry for entry in entries if entry.id and not entry.deleted]
@@ -38,13 +38,13 @@ def inspect(premises, clerk, entries, calls):
     copies = Counter(document["sha256"] for document in documents)
     streamed = [
         (event["id"], event["type"], STREAM, event["data"]["document"]["id"], True)
-        for event in _all(clerk, f"{FORMS}/streams/{STREAM}", "events")
+        for event in _all(user, f"{FORMS}/streams/{STREAM}", "events")
     ]
     return {
         "Acknowledged documents lost or changed": [
             (entry.id, stored.get(entry.id))
             for entry in alive
-            if not _is_intact(clerk, entry, stored.get(entry.id))
+            if not _is_intact(user, entry, stored.get(entry.id))
         ],
         "Documents stored twice, or never sent whole": [
             d["id"] for d in documents if copies[d["sha256"]] > 1 or d["sha256"] not in sent
@@ -54,31 +54,31 @@ def inspect(premises, clerk, entries, calls):
             for path, collection in collections.items()
             for fault in _index_faults(collection, listed[path])
         ]
-        + [entry.id for entry in alive if entry.reference and _found(clerk, entry) != [entry.id]],
+        + [entry.id for entry in alive if entry.reference and _found(user, entry) != [entry.id]],
         "Deleted documents that are back": [
             entry.id
             for entry in deleted
-            if entry.id in stored or (entry.reference and _found(clerk, entry))
+            if entry.id in stored or (entry.reference and _found(user, entry))
         ],
         "Counters that differ from the lists": [
-            fault for path in listed for fault in _counter_faults(clerk, path, listed[path])
+            fault for path in listed for fault in _counter_faults(user, path, listed[path])
         ],
-        "Stray or missing blobs": _blob_faults(premises, collections, listed),
+        "Stray or missing blobs": _blob_faults(installation, collections, listed),
         **event_faults([e for e in alive if e.routed], [*calls, *streamed]),
     }
 
 
-def _is_intact(clerk, entry, document):
+def _is_intact(user, entry, document):
     return (
         document is not None
         and (document["status"], document["label"]) == (entry.status, entry.label)
         and any(page["error"] for page in document["pages"]) == (entry.status == "failed")
-        and clerk.ask("GET", f"{entry.path}/file").content == entry.content
+        and user.ask("GET", f"{entry.path}/file").content == entry.content
     )
 
 
-def _found(clerk, entry):
-    hits = clerk.ask("GET", f"{LETTERS}/search", params={"q": entry.reference}).json()["hits"]
+def _found(user, entry):
+    hits = user.ask("GET", f"{LETTERS}/search", params={"q": entry.reference}).json()["hits"]
     return [hit["document_id"] for hit in hits]
 
 
@@ -101,9 +101,9 @@ def _index_faults(collection, listed):
     return [f"{collection.record.name} row {row}" for row in np.flatnonzero(wrong)]
 
 
-def _counter_faults(clerk, path, listed):
-    counts = clerk.ask("GET", path).json()["counts"]
-    labels = clerk.ask("GET", f"{path}/labels").json()["labels"]
+def _counter_faults(user, path, listed):
+    counts = user.ask("GET", path).json()["counts"]
+    labels = user.ask("GET", f"{path}/labels").json()["labels"]
     counts["labels"] = {one["label"]: one["labelled"] for one in labels if one["labelled"]}
     wanted = {
         "documents": len(listed),
@@ -116,8 +116,8 @@ def _counter_faults(clerk, path, listed):
     return [(path, name, counts[name], n) for name, n in wanted.items() if counts[name] != n]
 
 
-def _blob_faults(premises, collections, listed):
-    wanted, folder = set(), premises.disk / "blobs"
+def _blob_faults(installation, collections, listed):
+    wanted, folder = set(), installation.disk / "blobs"
     for path, collection in collections.items():
         numbers = (Documents(collection).number(document["id"]) for document in listed[path])
         wanted |= {original_name(collection.id, number) for number in numbers}
@@ -128,20 +128,20 @@ def _blob_faults(premises, collections, listed):
 
 
 def event_faults(entries, calls):
-    """A clerk labels a document once at most, so no event has cause to happen twice."""
+    """A user labels a document once at most, so no event has cause to happen twice."""
     ids, arrived = defaultdict(set), set()
     for event_id, kind, route, document, accepted in calls:
         ids[document, route, kind].add(event_id)
         if accepted:
             arrived |= {event_id, (document, route)}
     alive = {entry.id for entry in entries}
-    owed = [
+    expected = [
         (e.id, route) for e in entries if e.collection == FORMS for route in (*WEBHOOKS, STREAM)
     ]
-    owed += (one for key, found in ids.items() if key[0] in alive for one in found)
+    expected += (one for key, found in ids.items() if key[0] in alive for one in found)
     uses = Counter(one for found in ids.values() for one in found)
     return {
-        "Events lost": [event for event in owed if event not in arrived],
+        "Events lost": [event for event in expected if event not in arrived],
         "Events with two ids, or ids with two events": [
             (key, found) for key, found in ids.items() if sum(map(uses.get, found)) > 1
         ],

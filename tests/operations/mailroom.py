@@ -22,7 +22,7 @@ def upload(client, path, *contents, **fields):
     return reply.json()["documents"]
 
 
-def furnish(*clients):
+def populate(*clients):
     """The requests are spread over `clients`."""
     one, other = clients[0], clients[-1]
     call(one, "PUT", "/v1/lexicons/trade", content="invoice\nreminder\nharbour\n")

@@ -12,7 +12,7 @@ def keys(redis):
         b"zset": lambda key: [
             entry
             for entry in redis.zrange(key, 0, -1, withscores=True)
-            if b"Compact" not in entry[0]  # a restore owes one
+            if b"Compact" not in entry[0]  # a restore enqueues one
         ],
         b"stream": lambda key: (redis.xrange(key), redis.xinfo_stream(key)["last-generated-id"]),
     }
@@ -20,7 +20,7 @@ def keys(redis):
     return {key: value for key, value in found.items() if value}
 
 
-def owed_jobs(redis, state=""):
+def enqueued_jobs(redis, state=""):
     """All jobs in the ledger, or those in one state: `later`, `due` or `leases`."""
     sets = [key for part in ("later", "due:*", "leases") for key in redis.keys(f"ph:jobs:*:{part}")]
     pipeline = redis.pipeline()

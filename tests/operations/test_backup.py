@@ -19,9 +19,9 @@ from pagehound.store.formats import stored_format
 from pagehound.store.journal import JOURNAL, LEASE
 from pagehound.store.store import GENERATION, RESTORING, Store
 from tests.operations.machines import pagehound
-from tests.operations.mailroom import ARCHIVE, MAIL, answers, call, furnish, upload
+from tests.operations.mailroom import ARCHIVE, MAIL, answers, call, populate, upload
 from tests.operations.scans import form, letter, tiff
-from tests.operations.states import files, keys, owed_jobs
+from tests.operations.states import enqueued_jobs, files, keys
 from tests.serving import PAGEHOUND, environment, serve, until
 
 _SETTINGS = {"worker_processes": 1, "query_processes": 1, "erase_seconds": 1, "api_key": "root"}
@@ -30,7 +30,7 @@ _SETTINGS = {"worker_processes": 1, "query_processes": 1, "erase_seconds": 1, "a
 def await_rest(store, but=("Forget", "Compact", "Erase", "Drop", "Discard")):
     """Until no job is left but those that wait for next month, or for a backup to end."""
 
-    until(lambda: all(type(job).__name__.startswith(but) for job in owed_jobs(store.redis)))
+    until(lambda: all(type(job).__name__.startswith(but) for job in enqueued_jobs(store.redis)))
 
 
 def lasting(found):
@@ -64,7 +64,7 @@ def source(tmp_path_factory):
     with serve(folder / "data", **_SETTINGS) as service:
         client, blobs = service.client, folder / "data" / "blobs"
         store = Store(Settings(redis_url=service.redis_url, blob_url=str(blobs)))
-        furnish(client)
+        populate(client)
         key = call(client, "PUT", "/v1/keys/reader", json={"access": "read"}).json()["key"]
         call(client, "PUT", "/v1/collections/doomed", json={"read_text": False})
         upload(client, "/v1/collections/doomed", tiff(form("doomed")))

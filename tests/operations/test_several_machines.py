@@ -12,7 +12,7 @@ from pagehound.settings import Settings
 from pagehound.store.blobs import open_blobs
 from pagehound.store.store import Store
 from tests.operations.machines import pagehound
-from tests.operations.mailroom import ARCHIVE, MAIL, answers, call, furnish, upload
+from tests.operations.mailroom import ARCHIVE, MAIL, answers, call, populate, upload
 from tests.operations.scans import form, letter, tiff
 from tests.serving import environment, free_port, until
 
@@ -24,7 +24,7 @@ def nearest(client, seed):
 
 def test_two_machines_give_the_same_answers_through_a_refit(cluster):
     east, west = clients = [machine.front_end.client for machine in cluster.machines]
-    furnish(east, west)
+    populate(east, west)
     before = answers(east)
     assert before == answers(west)
     assert b"40417" in before["GET", f"{MAIL}/search?q=4041*"]

@@ -6,7 +6,7 @@ from pagehound.errors import Unavailable
 from pagehound.jobs.queues import Priority
 from pagehound.jobs.types import Compact, DiscardOriginals, Pack, ReadWords
 from pagehound.store.transaction import Transaction, transact
-from tests.operations.states import owed_jobs
+from tests.operations.states import enqueued_jobs
 
 
 def claim(store, queue="upkeep", count=1, seconds=60):
@@ -23,7 +23,7 @@ def test_a_job_enqueued_while_it_runs_waits_for_that_run_and_runs_once_more(stor
     store.ledger.end(run)
     (run,) = claim(store, count=5)
     store.ledger.end(run)
-    assert owed_jobs(store.redis) == []
+    assert enqueued_jobs(store.redis) == []
 
 
 def test_the_job_of_a_dead_worker_goes_to_another_and_a_late_end_changes_nothing(store):
@@ -34,7 +34,7 @@ def test_the_job_of_a_dead_worker_goes_to_another_and_a_late_end_changes_nothing
     store.ledger.renew("upkeep", "worker", [taken], 60)
     store.ledger.end(lost)
     assert claim(store) == []
-    assert owed_jobs(store.redis) == [taken.job]
+    assert enqueued_jobs(store.redis) == [taken.job]
 
 
 def test_collections_take_turns_and_so_do_the_oldest_and_newest_job_of_each(store):
@@ -76,7 +76,7 @@ def test_steady_deletions_share_one_rewrite_whose_lateness_and_failure_show(stor
     before = time.time()
     for _ in range(8):
         delete()
-    assert owed_jobs(store.redis) == [Compact()]
+    assert enqueued_jobs(store.redis) == [Compact()]
     first = store.ledger.erasing_since()
     assert first >= before
     assert store.erasure_overdue() > 0.1

@@ -36,7 +36,7 @@ class Entry:
         return hashlib.sha256(self.content).hexdigest()
 
 
-class Clerk:
+class SimulatedUser:
     """Touches only its own documents, so that several can work at once."""
 
     def __init__(self, client, seed):

@@ -1,4 +1,4 @@
-"""A `pagehound serve` to be mistreated: on a small disk, in a mount namespace of its own."""
+"""A `pagehound serve` to inject faults into: on a small disk, in a mount namespace of its own."""
 
 import os
 import subprocess
@@ -25,7 +25,7 @@ _SETTINGS = {
 }
 
 
-class Premises:
+class Installation:
     def __init__(self, folder, holder, stack):
         self.folder = folder
         self.disk = Path(f"/proc/{holder}/root{folder}")
@@ -38,8 +38,8 @@ class Premises:
         self.stop()
         enter = [program("nsenter"), f"--target={self._holder}", "-U", "-m"]
         here = Path(__file__).parent
-        saboteur = f"PYTHONPATH={here / 'saboteur'}:{here.parents[1]}"
-        command = [*enter, "--preserve-credentials", "env", saboteur, *PAGEHOUND, "serve"]
+        faulty_decoders = f"PYTHONPATH={here / 'faulty_decoders'}:{here.parents[1]}"
+        command = [*enter, "--preserve-credentials", "env", faulty_decoders, *PAGEHOUND, "serve"]
         self.service = self._serving.enter_context(
             serve(self.folder, command=command, port=self.port, **_SETTINGS)
         )
@@ -69,7 +69,7 @@ class Premises:
 
 
 @contextmanager
-def open_premises(folder):
+def open_installation(folder):
     folder.mkdir()
     command = [*unshared("mount"), "sh", "-c", _MOUNT, folder]
     with (
@@ -77,6 +77,6 @@ def open_premises(folder):
         ExitStack() as stack,
     ):
         assert holder.stdout.readline() == b"mounted\n"
-        premises = Premises(folder, holder.pid, stack)
-        premises.start()
-        yield premises
+        installation = Installation(folder, holder.pid, stack)
+        installation.start()
+        yield installation

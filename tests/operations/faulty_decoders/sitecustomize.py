@@ -6,7 +6,7 @@ import sys
 CRASH_ON_OPENING, CRASH_ON_DECODING, HANG_ON_DECODING = 251, 252, 253
 
 
-def sabotage():
+def install_faults():
     from pagehound.imaging import files
     from pagehound.layout import describe
 
@@ -29,4 +29,4 @@ def sabotage():
 
 
 if "pagehound.sandbox.child" in sys.orig_argv:
-    sabotage()
+    install_faults()
