@@ -1,9 +1,11 @@
 """The server's answers as tables for people."""
 
+from datetime import datetime
+
 from rich.text import Text
 
 from app.cli.client import Json
-from app.cli.terminal import count, note, percent, print_table, printable, say
+from app.cli.terminal import count, literal, note, percent, print_table, printable, say
 
 
 def print_classifications(results: list[Json]) -> None:
@@ -137,3 +139,35 @@ def print_evaluation(answer: Json, documents: dict[str, Json]) -> None:
         if answer["tested"]:
             say()
         say(answer["note"])
+
+
+def print_changes(changes: list[Json]) -> None:
+    """As lines, since a table's columns would shift while the feed is followed."""
+    for change in changes:
+        say(f"{_local_time(change['at'])}  {change['type']}  {change['document_id']}")
+
+
+def print_history(history: list[Json]) -> None:
+    print_table(
+        ["When", "Who", "Action", "Changes"],
+        (
+            [
+                _local_time(entry["at"]),
+                entry["actor"] or "(Pagehound)",
+                entry["action"].replace("_", " "),
+                _changed_fields(entry["before"] or {}, entry["after"] or {}),
+            ]
+            for entry in history
+        ),
+    )
+
+
+def _changed_fields(before: Json, after: Json) -> str:
+    return "; ".join(
+        f"{field}: {literal(before.get(field))} -> {literal(after.get(field))}"
+        for field in before | after
+    )
+
+
+def _local_time(timestamp: str) -> str:
+    return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M:%S}"

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 import httpx
 
@@ -70,6 +71,10 @@ class Client:
 
     def call(self, method: str, path: str = "", **request: Any) -> Json:
         """`path` lies under the collection's. Parameters that are None are left out."""
+        return self.request(method, path, **request)[1]
+
+    def request(self, method: str, path: str, **request: Any) -> tuple[int, Json]:
+        """As `call`, with the answer's status."""
         params = {k: v for k, v in request.pop("params", {}).items() if v is not None}
         return self._call(method, f"/{self.collection}{path}", params=params, **request)
 
@@ -86,17 +91,18 @@ class Client:
                 parts.append(("file", (name, content, "application/octet-stream")))
             return self.call("POST", path, files=parts, **request)
 
-    def documents(self, ids: Iterable[str]) -> dict[str, Json]:
-        """By id. Those that are gone are left out."""
+    def documents(self, ids: Iterable[str], *, filter: str | None = None) -> dict[str, Json]:
+        """By id. Those that are gone, or do not pass the filter, are left out."""
         wanted, found = list(dict.fromkeys(ids)), {}
         for start in range(0, len(wanted), IDS_A_REQUEST):
-            params = {"id": wanted[start : start + IDS_A_REQUEST], "limit": IDS_A_REQUEST}
+            some = wanted[start : start + IDS_A_REQUEST]
+            params = {"id": some, "limit": IDS_A_REQUEST, "filter": filter}
             for document in self.call("GET", "/documents", params=params)["documents"]:
                 found[document["id"]] = document
         return found
 
     def explain_absence(self) -> errors.NotFound:
-        names = [one["name"] for one in self._call("GET", "")["collections"]]
+        names = [one["name"] for one in self._call("GET", "")[1]["collections"]]
         remedy = (
             f"Choose one with --collection: {', '.join(names[:10])}"
             if names
@@ -104,8 +110,8 @@ class Client:
         )
         return errors.NotFound(f"There is no collection `{self.collection}`. {remedy}.")
 
-    def _call(self, method: str, path: str, **request: Any) -> Json:
-        """Asking again is safe: reads change nothing, and an upload is known by its bytes."""
+    def _call(self, method: str, path: str, **request: Any) -> tuple[int, Json]:
+        """Asking again is safe: no request has a further effect when it is repeated."""
         deadline = None
         while True:
             pause = 1.0
@@ -116,7 +122,7 @@ class Client:
             else:
                 answer = _json_of(response) if response.content else {}
                 if response.is_success and answer is not None and (answer or method != "GET"):
-                    return answer
+                    return response.status_code, answer
                 error = self._refusal(response, answer or {})
                 if response.status_code not in _PASSING:
                     raise error
@@ -157,6 +163,11 @@ class Client:
         return errors.PagehoundError(
             f"{self.url} answered {status}, not as Pagehound does. Check --url."
         )
+
+
+def path_segment(text: str) -> str:
+    """Dots are escaped too, since `..` would lead to another address."""
+    return quote(text, safe="", errors="replace").replace(".", "%2E")
 
 
 def unreadable(error: OSError) -> errors.BadFile:

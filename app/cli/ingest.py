@@ -30,7 +30,7 @@ def ingest(
         list[str] | None, typer.Option(metavar="COLUMN", help="Store it as numbers. May repeat.")
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace even corrected labels and metadata.")
+        bool, typer.Option("--overwrite", help="Replace stored labels and metadata, even edited.")
     ] = False,
     kind: Annotated[
         Literal["page", "word"], typer.Option(help="`word` for images of single words.")

@@ -16,6 +16,7 @@ from pagehound.errors import Conflict, DamagedFile, EmptyFile, Forbidden, NotFou
 
 _PATIENCE_SECONDS = 60
 _INTERRUPTED = 130
+_STYLES = {"failed": "red", "conflict": "yellow"}
 
 
 def prepare_collection(client: Client, read_text: bool | None) -> bool:
@@ -77,7 +78,7 @@ def ingest_until_stopped(
             if as_json:
                 print_json(entry)
             else:
-                say(f"{time.strftime('%H:%M:%S')} {line}", "red" if outcome.error else None)
+                say(f"{time.strftime('%H:%M:%S')} {line}", _STYLES.get(outcome.result))
     except KeyboardInterrupt:
         pass
     # A file that has gone was renamed or withdrawn by its writer.

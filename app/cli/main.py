@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli import backup, documents, ingest, queries, serve
+from app.cli import backup, changes, documents, ingest, labels, queries, serve
 from pagehound import __version__
 from pagehound.errors import Misconfigured, PagehoundError
 
@@ -25,7 +25,12 @@ for command in (
     queries.similar,
     queries.search,
     queries.evaluate,
+    labels.labels,
+    labels.rename_label,
+    changes.changes,
+    changes.history,
     documents.retry,
+    documents.delete,
     serve.api,
     serve.worker,
     backup.backup,

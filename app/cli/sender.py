@@ -3,10 +3,13 @@
 import hashlib
 import itertools
 import json
-from dataclasses import dataclass, replace
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from app.cli.client import Client, Json, unreadable
+from app.cli.stored import differences, is_edited, is_on_record
 from app.cli.walk import Item
 from pagehound.errors import BadInput, Conflict, Forbidden, PagehoundError
 from pagehound.imaging.limits import check_bytes
@@ -16,58 +19,88 @@ from pagehound.labels import normal_label
 @dataclass(frozen=True, slots=True)
 class Outcome:
     item: Item
-    result: Literal["added", "updated", "skipped", "failed"]
+    result: Literal["added", "updated", "skipped", "conflict", "failed"]
     document: Json | None = None
     error: PagehoundError | None = None
+    conflicts: Sequence[Json] = ()
+    """The values of `item` that the document did not take, as in the API."""
     kept_edits: bool = False
-    """The document was edited on the server, and stays so although `item` says otherwise."""
+    """There are conflicts, and a person has edited the document."""
 
     def with_document(self, document: Json | None) -> "Outcome":
         if document and document["status"] == "failed":
-            return Outcome(self.item, "failed", document, PagehoundError(document["error"]))
+            error = PagehoundError(document["error"])
+            return replace(self, result="failed", document=document, error=error)
         return replace(self, document=document)
 
 
+@dataclass(slots=True)
+class Batch:
+    """Files with their SHA-256 digests."""
+
+    originals: list[tuple[Item, str]] = field(default_factory=list)
+    copies: list[tuple[Item, str]] = field(default_factory=list)
+    """Files with the bytes of an earlier one of this run. They follow it, and replace nothing."""
+    failures: list[Outcome] = field(default_factory=list)
+    originals_sent: threading.Event = field(default_factory=threading.Event)
+    awaited: set[threading.Event] = field(default_factory=set)
+    """The `originals_sent` of the batches that hold the originals of its copies."""
+
+
 class Sender:
-    """Safe for threads."""
+    """One thread calls `prepare`. Several may `send` its batches, if they start in that order."""
 
     def __init__(
         self, client: Client, *, kind: str = "page", split: str = "none", overwrite: bool = False
     ) -> None:
         self.client = client
         self._kind, self._split, self._overwrite = kind, split, overwrite
-        self._described: dict[str, Item] = {}
+        self._originals: dict[tuple[str, str | None], tuple[Item, threading.Event]] = {}
 
-    def send(self, batch: list[Item]) -> list[Outcome]:
-        outcomes, hashed = [], []
-        for given in batch:
+    def prepare(self, items: list[Item]) -> Batch:
+        batch = Batch()
+        for item in items:
             try:
-                item = replace(given, label=normal_label(given.label or ""))
-                hashed.append((item, self._digest(item)))
+                self._add(batch, replace(item, label=normal_label(item.label or "")))
             except BadInput as error:
-                outcomes.append(Outcome(given, "failed", error=error))
-        stored = self._look_up(hashed)
-        plans = [self._plan(i, digest, stored.get(i.external_id or digest)) for i, digest in hashed]
-        outcomes += (plan for plan in plans if plan.result == "skipped")
-        wanted = (plan for plan in plans if plan.result != "skipped")
-        for _, alike in itertools.groupby(wanted, lambda plan: _request_key(plan.item)):
-            outcomes += self._upload(list(alike))
-        return outcomes
+                batch.failures.append(Outcome(item, "failed", error=error))
+        return batch
 
-    def _digest(self, item: Item) -> str:
-        if item.fault:
-            raise BadInput(item.fault)
+    def send(self, batch: Batch) -> list[Outcome]:
         try:
-            check_bytes(item.path.stat().st_size)
-            with item.path.open("rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
-        except OSError as error:
-            raise unreadable(error) from error
-        if (item.label or item.metadata) and not item.external_id:
-            twin = self._described.setdefault(digest, item)
-            if _contradicts(item, twin.label or item.label, twin.metadata) and twin.path.exists():
-                raise BadInput(f"It is a copy of {twin.path}, which has another label or metadata.")
-        return digest
+            outcomes = self._send(batch.originals, overwrite=self._overwrite)
+        finally:
+            batch.originals_sent.set()
+        for sent in batch.awaited:
+            sent.wait()
+        return batch.failures + outcomes + self._send(batch.copies, overwrite=False)
+
+    def _add(self, batch: Batch, item: Item) -> None:
+        digest = _digest(item)
+        original, sent = self._originals.get((digest, item.external_id), (item, None))
+        if sent is None or original.path == item.path or not original.path.exists():
+            self._originals[digest, item.external_id] = item, batch.originals_sent
+            batch.originals.append((item, digest))
+        elif item.external_id and _values(item) != _values(original):
+            raise BadInput(
+                f"It has the external id of {original.path}, with another label or metadata."
+            )
+        else:
+            batch.copies.append((item, digest))
+            batch.awaited.add(sent)
+
+    def _send(self, hashed: list[tuple[Item, str]], *, overwrite: bool) -> list[Outcome]:
+        stored = self._look_up(hashed) if hashed else {}
+        outcomes, wanted = [], []
+        for item, digest in hashed:
+            document = stored.get(item.external_id or digest)
+            if document and not self._needs_sending(item, digest, document, overwrite):
+                outcomes.append(_stored_outcome(item, document, differences(item, document)))
+            else:
+                wanted.append((item, document))
+        for _, alike in itertools.groupby(wanted, lambda pair: _request_key(pair[0])):
+            outcomes += self._upload(list(alike), overwrite)
+        return outcomes
 
     def _look_up(self, hashed: list[tuple[Item, str]]) -> dict[str, Json]:
         question = {
@@ -80,54 +113,78 @@ class Sender:
             return {}
         return {d["external_id"] or d["sha256"]: d for d in answer["documents"]}
 
-    def _plan(self, item: Item, digest: str, document: Json | None) -> Outcome:
-        """The outcome to expect. A file is skipped unless sending it changes or tells something."""
-        if document is None:
-            return Outcome(item, "added")
-        held = document["metadata"]
-        contradicts = _contradicts(item, document["label"], held)
-        edited = any(one.get("edited") for one in (document, *document["parts"]))
-        kept = contradicts and edited and not self._overwrite
-        wanted = (
-            (contradicts and not kept)
-            or any(key not in held for key, value in item.metadata.items() if value is not None)
+    def _needs_sending(self, item: Item, digest: str, document: Json, overwrite: bool) -> bool:
+        """Whether sending it would change or tell something."""
+        differing = differences(item, document)
+        replaces = overwrite or (item.external_id and not is_edited(document))
+        return (
+            bool(differing and replaces)
+            or not is_on_record(item, document, differing)
             or document["status"] == "failed"
             or (document["sha256"], document["kind"], document["split"])
             != (digest, self._kind, self._split)
         )
-        return Outcome(item, "updated" if wanted else "skipped", document, kept_edits=kept)
 
-    def _upload(self, plans: list[Outcome]) -> list[Outcome]:
-        first = plans[0].item
+    def _upload(self, wanted: list[tuple[Item, Json | None]], overwrite: bool) -> list[Outcome]:
+        """Each file comes with its stored document, if it has one."""
+        first, _ = wanted[0]
         fields = {
             "kind": self._kind,
             "split": self._split,
             "label": first.label or "",
             "metadata": json.dumps(first.metadata),
             "external_id": first.external_id or "",
-            "keep_edits": not self._overwrite,
+            "overwrite": overwrite,
+            "keep_edits": not overwrite,
         }
         try:
-            files = [(plan.item.name, plan.item.path) for plan in plans]
+            files = [(item.name, item.path) for item, _ in wanted]
             documents = self.client.send("/documents", files, data=fields)["documents"]
         except (BadInput, Conflict) as error:
-            if len(plans) > 1:  # find the one at fault
-                return [outcome for plan in plans for outcome in self._upload([plan])]
+            if len(wanted) > 1:  # find the one at fault
+                return [outcome for one in wanted for outcome in self._upload([one], overwrite)]
             return [Outcome(first, "failed", error=error)]
-        outcomes = []
-        for plan, document in zip(plans, documents, strict=True):
-            copied = plan.result == "added" and document["duplicate"]
-            outcome = replace(plan, result="skipped") if copied else plan
-            outcomes.append(outcome.with_document(document))
-        return outcomes
+        return [
+            _sent_outcome(item, before, document).with_document(document)
+            for (item, before), document in zip(wanted, documents, strict=True)
+        ]
 
 
-def _contradicts(item: Item, label: str | None, metadata: Json) -> bool:
-    return item.label not in (None, label) or any(
-        metadata.get(key, value) != value for key, value in item.metadata.items()
+def _sent_outcome(item: Item, before: Json | None, document: Json) -> Outcome:
+    if not document["duplicate"]:
+        return Outcome(item, "added", document)
+    conflicts = document["conflicts"]
+    outcome = _stored_outcome(item, document, conflicts)
+    changed = before and (
+        before["status"] == "failed" or len(differences(item, before)) > len(conflicts)
     )
+    return (
+        replace(outcome, result="updated") if changed and outcome.result == "skipped" else outcome
+    )
+
+
+def _stored_outcome(item: Item, document: Json, conflicts: list[Json]) -> Outcome:
+    """A person's correction is expected to differ from the file, and counts as no conflict."""
+    if conflicts and not is_edited(document):
+        return Outcome(item, "conflict", document, conflicts=conflicts)
+    return Outcome(item, "skipped", document, conflicts=conflicts, kept_edits=bool(conflicts))
+
+
+def _digest(item: Item) -> str:
+    if item.fault:
+        raise BadInput(item.fault)
+    try:
+        check_bytes(item.path.stat().st_size)
+        with item.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise unreadable(error) from error
+
+
+def _values(item: Item) -> object:
+    return item.label, item.metadata
 
 
 def _request_key(item: Item) -> object:
     """Files share a request if they share this. An external id names just one."""
-    return item.label, item.metadata, item.external_id and item.path
+    return _values(item), item.external_id and item.path

@@ -33,6 +33,15 @@ def note(text: str, style: str | None = None) -> None:
     err.print(printable(text), style=style, soft_wrap=True)
 
 
+def confirm(question: str) -> bool:
+    """Anything but yes is no, and so is the end of the input."""
+    err.print(printable(f"{question} [y/N] "), end="", soft_wrap=True)
+    answer = sys.stdin.readline()
+    if not (answer.endswith("\n") and sys.stdin.isatty()):
+        err.print()
+    return answer.strip().lower() in ("y", "yes")
+
+
 def print_json(value: object) -> None:
     print(json.dumps(value), flush=True)
 
@@ -52,6 +61,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> 
     for row in cells:
         table.add_row(*row)
     (out if out.is_terminal else Console(width=100_000)).print(table)
+
+
+def literal(value: object) -> str:
+    """A label or a metadata value, written so that 7 and "7" can be told apart."""
+    return "none" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def count(number: int, noun: str) -> str:

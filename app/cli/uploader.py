@@ -5,11 +5,11 @@ import queue
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from multiprocessing.pool import ThreadPool
+from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import Self
 
 from app.cli.client import IDS_A_REQUEST, Json
-from app.cli.sender import Outcome, Sender
+from app.cli.sender import Batch, Outcome, Sender
 from app.cli.walk import Item
 
 _THREADS = 3
@@ -25,6 +25,8 @@ class Uploader:
     def __init__(self, sender: Sender, *, wait: bool = True) -> None:
         self._sender, self._wait = sender, wait
         self._pool = ThreadPool(_THREADS)  # unlike an executor's, its threads do not outlast Ctrl+C
+        # Files are hashed in their order, so that of two equal ones the same always counts first.
+        self._hasher = ThreadPool(1)
         self._sent: queue.SimpleQueue[list[Outcome] | BaseException] = queue.SimpleQueue()
         self._requests = 0
         self._pending: dict[str, list[Outcome]] = {}
@@ -36,6 +38,7 @@ class Uploader:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._hasher.terminate()
         self._pool.terminate()
 
     @property
@@ -51,7 +54,8 @@ class Uploader:
         self._pause = _FIRST_POLL_SECONDS
         for batch in _batches(items):
             self._requests += 1
-            self._pool.apply_async(self._sender.send, (batch,), {}, self._sent.put, self._sent.put)
+            prepared = self._hasher.apply_async(self._sender.prepare, (batch,))
+            self._pool.apply_async(self._send, (prepared,), {}, self._sent.put, self._sent.put)
 
     def collect(self) -> list[Outcome]:
         """What has finished since the last call, after a moment's wait at most."""
@@ -71,6 +75,9 @@ class Uploader:
         if self._pending and time.monotonic() >= self._next_poll:
             finished += self._poll()
         return finished
+
+    def _send(self, prepared: AsyncResult[Batch]) -> list[Outcome]:
+        return self._sender.send(prepared.get())
 
     def _poll(self) -> list[Outcome]:
         """Ask after the oldest, which the server takes first."""
