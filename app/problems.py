@@ -62,6 +62,15 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "Refused. After a 429, wait for `Retry-After`.", "content": _CONTENT},
     503: {"description": "The store is away. Wait for `Retry-After`.", "content": _CONTENT},
 }
+CURSOR_EXPIRED: dict[int | str, dict[str, Any]] = {
+    410: {"description": "The cursor is too old. Start again without one.", "content": _CONTENT}
+}
+PRECONDITION_FAILED: dict[int | str, dict[str, Any]] = {
+    412: {
+        "description": "A condition on an `etag` does not hold, and nothing was changed.",
+        "content": _CONTENT,
+    }
+}
 
 
 def problem(status: int, code: str, detail: str, headers: Any = None) -> JSONResponse:

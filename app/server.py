@@ -39,6 +39,7 @@ from app.routers import (
     texts,
     uploads,
 )
+from app.webhooks_description import webhooks
 from pagehound import __version__
 from pagehound.errors import PagehoundError, Unavailable
 from pagehound.jobs.queues import QUEUES
@@ -65,6 +66,9 @@ def create_app(**options: Any) -> FastAPI:
         static_url="/docs/static",
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
+        webhooks=webhooks,
+        # Otherwise a document in an event and one in an answer become two classes in a client.
+        separate_input_output_schemas=False,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         form_limits={"max_part_size": MAX_FIELD_BYTES},

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 
 from app.handlers import OneTurnRoute
 from app.parameters import COLLECTION, DOCUMENT, CurrentFrontEnd, DocumentId, Limit, OpenCollection
+from app.problems import CURSOR_EXPIRED
 from app.waiting import Wait, wait_until
 from pagehound.queries.changes import CURSOR_PATTERN, ChangeList, read_changes
 from pagehound.queries.history import History, read_history
@@ -13,7 +14,7 @@ from pagehound.queries.history import History, read_history
 router = APIRouter(tags=["Documents"], route_class=OneTurnRoute)
 
 
-@router.get(COLLECTION + "/changes")
+@router.get(COLLECTION + "/changes", responses=CURSOR_EXPIRED)
 async def list_changes(
     collection: OpenCollection,
     front_end: CurrentFrontEnd,

@@ -16,6 +16,8 @@ from app.parameters import (
     PathName,
     left_out,
 )
+from app.problems import PRECONDITION_FAILED
+from app.responses import CONDITIONAL_WRITE, WITH_ETAG
 from pagehound.administration import collections
 from pagehound.queries.collections import (
     CollectionInfo,
@@ -64,7 +66,7 @@ def list_collections(front_end: CurrentFrontEnd, key: CurrentKey, paging: Paging
     return CollectionList(collections=infos, next_cursor=next_cursor)
 
 
-@router.put(COLLECTION)
+@router.put(COLLECTION, responses=CONDITIONAL_WRITE)
 def put_collection(
     name: PathName,
     front_end: CurrentFrontEnd,
@@ -79,13 +81,13 @@ def put_collection(
     return _answer(collections.put_collection(front_end.store, name, changes, condition), response)
 
 
-@router.get(COLLECTION)
+@router.get(COLLECTION, responses=WITH_ETAG)
 def get_collection(collection: OpenCollection, response: Response) -> CollectionInfo:
     """Its settings and counts."""
     return _answer(collection, response)
 
 
-@router.delete(COLLECTION, status_code=204, response_class=Response)
+@router.delete(COLLECTION, status_code=204, response_class=Response, responses=PRECONDITION_FAILED)
 def delete_collection(name: PathName, front_end: CurrentFrontEnd, condition: Conditional) -> None:
     """Erase a collection with all its documents, routes and deliveries."""
     collections.delete_collection(front_end.store, name, condition)

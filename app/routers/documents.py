@@ -24,6 +24,8 @@ from app.parameters import (
     audit,
     left_out,
 )
+from app.problems import PRECONDITION_FAILED
+from app.responses import CONDITIONAL_WRITE, WITH_ETAG
 from app.waiting import wait_for_documents
 from pagehound.administration.collections import retry_collection
 from pagehound.conditions import Condition
@@ -128,7 +130,7 @@ def list_documents(
     return found
 
 
-@router.patch(COLLECTION + "/documents")
+@router.patch(COLLECTION + "/documents", responses=PRECONDITION_FAILED)
 def change_documents(
     collection: OpenCollection, key: CurrentKey, request: Request, changes: BulkChanges
 ) -> DocumentList:
@@ -175,7 +177,7 @@ def retry_unsorted_documents(collection: OpenCollection) -> None:
     retry_collection(collection)
 
 
-@router.get(DOCUMENT)
+@router.get(DOCUMENT, responses=WITH_ETAG)
 def get_document(
     collection: OpenCollection, document: StoredDocument, response: Response
 ) -> Document:
@@ -183,7 +185,7 @@ def get_document(
     return _tagged(Presenter(collection).documents([document]), response)
 
 
-@router.patch(DOCUMENT)
+@router.patch(DOCUMENT, responses=CONDITIONAL_WRITE)
 def change_document(
     collection: OpenCollection,
     document_id: DocumentId,
@@ -197,7 +199,7 @@ def change_document(
     return _tagged(Presenter(collection).documents(records), response)
 
 
-@router.delete(DOCUMENT)
+@router.delete(DOCUMENT, responses=PRECONDITION_FAILED)
 def delete_document(
     collection: OpenCollection, document: StoredDocument, key: CurrentKey, condition: Conditional
 ) -> Document:
@@ -210,7 +212,7 @@ def delete_document(
     return view
 
 
-@router.post(DOCUMENT + "/retry")
+@router.post(DOCUMENT + "/retry", responses=WITH_ETAG)
 def retry_document(
     collection: OpenCollection, document: StoredDocument, key: CurrentKey, response: Response
 ) -> Document:
@@ -219,7 +221,7 @@ def retry_document(
     return _tagged(Presenter(collection).documents([retried]), response)
 
 
-@router.put(DOCUMENT + "/parts")
+@router.put(DOCUMENT + "/parts", responses=CONDITIONAL_WRITE)
 async def put_parts(
     collection: OpenCollection,
     document: StoredDocument,

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from pathlib import PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, Path, Query, Response
@@ -19,6 +19,7 @@ from app.parameters import (
     OpenCollection,
     StoredDocument,
 )
+from app.responses import binary
 from pagehound.errors import BadInput
 from pagehound.queries.pages import download, page_picture
 from pagehound.sandbox import tasks
@@ -33,11 +34,7 @@ PageNumber = Annotated[int, Path(ge=1, description="Counts from 1.")]
 Width = Annotated[int | None, Query(ge=1, le=20_000, description="Pixels across.")]
 
 
-def media(*types: str) -> dict[int | str, dict[str, Any]]:
-    return {200: {"content": {media_type: {} for media_type in types}}}
-
-
-@router.get(DOCUMENT + "/file", response_class=Response, responses=media("*/*"))
+@router.get(DOCUMENT + "/file", response_class=Response, responses=binary("*/*"))
 def get_file(
     collection: OpenCollection, document: StoredDocument, front_end: CurrentFrontEnd
 ) -> Response:
@@ -63,7 +60,7 @@ def _ascii_name(filename: str) -> str:
     return (stem + name.suffix[:_LONGEST_SUFFIX]).rstrip(". ")
 
 
-@router.get(DOCUMENT + "/pages/{n}/image", response_class=Response, responses=media("image/*"))
+@router.get(DOCUMENT + "/pages/{n}/image", response_class=Response, responses=binary("image/*"))
 def get_page_image(
     collection: OpenCollection,
     document: StoredDocument,
@@ -80,7 +77,7 @@ def get_page_image(
     )
 
 
-@router.post(COLLECTION + "/preview", response_class=Response, responses=media("image/*"))
+@router.post(COLLECTION + "/preview", response_class=Response, responses=binary("image/*"))
 def preview_file(
     collection: OpenCollection,
     front_end: CurrentFrontEnd,

@@ -7,6 +7,7 @@ from starlette.concurrency import run_in_threadpool
 from app.handlers import OneTurnRoute
 from app.paging import Paging
 from app.parameters import CurrentFrontEnd, PathName
+from app.responses import BYTES, TEXT
 from pagehound.administration import lexicons
 from pagehound.errors import BadInput
 from pagehound.queries.views import View
@@ -14,7 +15,11 @@ from pagehound.words.reduction.lexicon import Lexicon
 
 router = APIRouter(prefix="/v1/lexicons", tags=["Lexicons"], route_class=OneTurnRoute)
 
-_PLAIN_TEXT = {"text/plain": {"schema": {"type": "string"}, "example": "invoice\nreceipt\nMüller"}}
+# Some client generators can send a file, but no plain text.
+_WORD_LIST = {
+    "text/plain": {**TEXT, "example": "invoice\nreceipt\nMüller"},
+    "application/octet-stream": BYTES,
+}
 
 
 class LexiconInfo(View):
@@ -36,7 +41,7 @@ def list_lexicons(front_end: CurrentFrontEnd, paging: Paging) -> LexiconList:
     return LexiconList(lexicons=found, next_cursor=next_cursor)
 
 
-@router.put("/{name}", openapi_extra={"requestBody": {"required": True, "content": _PLAIN_TEXT}})
+@router.put("/{name}", openapi_extra={"requestBody": {"required": True, "content": _WORD_LIST}})
 async def put_lexicon(name: PathName, front_end: CurrentFrontEnd, request: Request) -> LexiconInfo:
     """Store a word list, one word a line. Collections that use it are reduced again."""
     if request.headers.get("content-type", "").startswith(("multipart/", "application/json")):

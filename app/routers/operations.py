@@ -15,13 +15,13 @@ router = APIRouter(tags=["Operations"])
 
 
 class Health(View):
-    status: Literal["ok"] = "ok"
+    status: Literal["ok"]
 
 
 @router.get("/healthz")
 async def health() -> Health:
     """The process answers."""
-    return Health()
+    return Health(status="ok")
 
 
 @router.get("/readyz")
@@ -29,7 +29,7 @@ async def readiness(front_end: CurrentFrontEnd) -> Health:
     """The store takes writes, the indexes are loaded and the decoders have passed their test."""
     # Not in the requests' thread pool, all of which may be waiting for a Redis that hangs.
     await asyncio.to_thread(front_end.check_ready)
-    return Health()
+    return Health(status="ok")
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

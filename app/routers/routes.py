@@ -23,6 +23,8 @@ from app.parameters import (
     OneFile,
     OpenCollection,
 )
+from app.problems import PRECONDITION_FAILED
+from app.responses import CONDITIONAL_WRITE, WITH_ETAG
 from pagehound.administration import routes
 from pagehound.errors import BadInput
 from pagehound.metadata import check_json, parse_object, sortable_ranges
@@ -130,7 +132,7 @@ def dry_run_routes(
     return DryRun(classification=classification, routes=firing, passed_over=passed_over)
 
 
-@router.put("/{route}")
+@router.put("/{route}", responses=CONDITIONAL_WRITE)
 async def put_route(
     collection: OpenCollection,
     route: RouteName,
@@ -177,7 +179,7 @@ def _check(when: When) -> None:
         sortable_ranges(path, condition)
 
 
-@router.get("/{route}")
+@router.get("/{route}", responses=WITH_ETAG)
 def get_route(
     collection: OpenCollection, route: RouteName, key: CurrentKey, response: Response
 ) -> RouteInfo:
@@ -203,7 +205,7 @@ def rotate_route_secret(
     return NewRoute(**route_info(collection, rotated, key).model_dump(), secret=rotated.secret)
 
 
-@router.delete("/{route}", status_code=204, response_class=Response)
+@router.delete("/{route}", status_code=204, response_class=Response, responses=PRECONDITION_FAILED)
 def delete_route(collection: OpenCollection, route: RouteName, condition: Conditional) -> None:
     """Delete a route. Its deliveries that still wait are marked as failed."""
     routes.delete_route(collection, route, condition)

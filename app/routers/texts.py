@@ -8,7 +8,8 @@ from pydantic import Field
 
 from app.handlers import OneTurnRoute
 from app.parameters import DOCUMENT, OpenCollection, StoredDocument
-from app.routers.files import PageNumber, media
+from app.responses import TEXT
+from app.routers.files import PageNumber
 from pagehound.queries.pages import page_text
 from pagehound.queries.views import View
 from pagehound.words.formats import as_alto, as_hocr
@@ -35,17 +36,21 @@ class PageWords(View):
     words: list[WordInfo]
 
 
+# Some generated clients read every answer as the first type listed. Only text suits all formats.
+_TEXT_TYPES = dict.fromkeys(("text/plain", "text/html", "application/xml"), TEXT)
+
+
 @router.get(
     DOCUMENT + "/pages/{n}/text",
-    response_model=PageWords,
-    responses=media("text/plain", "text/html", "application/xml"),
+    response_class=Response,
+    responses={200: {"model": PageWords, "content": _TEXT_TYPES}},
 )
 def get_page_text(
     collection: OpenCollection,
     document: StoredDocument,
     n: PageNumber,
     format: Literal["json", "txt", "hocr", "alto"] = "json",
-) -> PageWords | Response:
+) -> Response:
     """The page's words as they were read, with their boxes."""
     state, text = page_text(collection, document, n)
     if format == "txt":
@@ -56,7 +61,7 @@ def get_page_text(
         )
         markup = write(text, state.width, state.height, name=document.filename, number=n)
         return Response(markup, media_type=media_type)
-    return PageWords(
+    words = PageWords(
         width=state.width,
         height=state.height,
         rotation=state.rotation,
@@ -74,3 +79,4 @@ def get_page_text(
             for word in line.words
         ],
     )
+    return Response(words.model_dump_json(), media_type="application/json")
