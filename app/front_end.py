@@ -47,7 +47,7 @@ class FrontEnd:
         warm_searching()
         self.files.wait_until_ready()
         self._alphabet()  # now, or a first search would wait behind uploads for it
-        self.catch_up()
+        self.caches.catch_up(everything=True)
         self.asking.wait_until_ready()
         check_formats(self.asking, tasks.describe)
 

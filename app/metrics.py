@@ -7,9 +7,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from pagehound.jobs.queues import QUEUES
-from pagehound.store.collection import Counter, all_collections
-from pagehound.store.deliveries import Deliveries, delivery_totals
-from pagehound.store.store import Store
+from pagehound.records import DeliveryStatus
+from pagehound.store.collection import Counter, counters_of
+from pagehound.store.columns import batches
+from pagehound.store.deliveries import delivery_counts, delivery_totals
+from pagehound.store.store import Store, key_prefix
 
 LATENCY = Histogram(
     "pagehound_request_seconds",
@@ -26,6 +28,7 @@ _COUNTS: dict[Counter, str] = {
     "failed": "Documents that failed.",
     "review": "Documents that wait for a person.",
 }
+_COLLECTIONS_AT_ONCE = 200
 _OUTCOMES = {"delivered": "delivered", "pending": "will_retry", "failed": "gave_up"}
 
 
@@ -59,11 +62,10 @@ class _StoreCollector(Collector):
         deliveries = GaugeMetricFamily(
             "pagehound_deliveries", "Deliveries in the log.", labels=["collection", "status"]
         )
-        for collection in all_collections(self._store):
-            name = collection.record.name
-            for gauge, value in zip(counts, collection.counters(*_COUNTS), strict=True):
+        for name, values, by_status in self._collections():
+            for gauge, value in zip(counts, values, strict=True):
                 gauge.add_metric([name], value)
-            for status, count in Deliveries(collection).counts().items():
+            for status, count in by_status.items():
                 deliveries.add_metric([name, status], count)
         attempts = CounterMetricFamily(
             "pagehound_webhook_attempts", "Webhook attempts.", labels=["outcome"]
@@ -72,6 +74,14 @@ class _StoreCollector(Collector):
         for left_as, outcome in _OUTCOMES.items():
             attempts.add_metric([outcome], totals.get(left_as, 0))
         yield from (depth, age, failing, overdue, *counts, deliveries, attempts)
+
+    def _collections(self) -> Iterator[tuple[str, list[int], dict[DeliveryStatus, int]]]:
+        """Each one's name, counters and deliveries."""
+        store, directory = self._store, list(self._store.collection_ids().items())
+        for batch in batches(range(len(directory)), _COLLECTIONS_AT_ONCE):
+            names, ids = zip(*directory[batch.start : batch.stop], strict=True)
+            deliveries = delivery_counts(store.redis, list(map(key_prefix, ids)))
+            yield from zip(names, counters_of(store, ids, *_COUNTS), deliveries, strict=True)
 
 
 def exposition(store: Store) -> bytes:

@@ -54,7 +54,7 @@ def job_table(worker: Worker) -> JobTable:
     handlers.for_store(
         jobs.Redact, lambda store, job: redact_original(store, sandbox, job.collection, job.number)
     )
-    handlers.for_store(jobs.Drop, lambda store, job: drop_remains(store, job.collection))
+    handlers.for_store(jobs.Drop, drop_remains)
     handlers.for_store(jobs.DiscardOriginals, upkeep.discard_originals)
     handlers.for_store(
         jobs.DiscardPack,

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 VERSIONS = DESCRIPTOR_VERSION, RECOGNISER_VERSION
 
+POLLED_AT_ONCE = 500  # collections
+
 Alphabet = Callable[[], frozenset[str]]
 """Gives the characters that the recogniser can read, for a process that searches."""
 
@@ -64,6 +66,8 @@ class Caches:
         self._store, self._alphabet = store, alphabet
         self._caches: dict[tuple[str, bytes | None], CollectionCache] = {}
         self._followed: dict[str, Position] = {}
+        self._changed: list[str] = []
+        self._next_polled = 0
         self._lock = threading.Lock()
 
     def of(self, collection: Collection) -> CollectionCache:
@@ -77,22 +81,34 @@ class Caches:
         """Let go of collections that were deleted, or replaced by a restore."""
         held = set(self._caches)
         generation = self._store.redis.get(GENERATION)
-        alive = {(found, generation) for found in self._store.collection_ids().values()}
+        alive = set(self._store.collection_ids().values())
         with self._lock:
-            for key in held - alive:
-                self._caches.pop(key, None)
+            for collection_id, its_generation in held:
+                if collection_id not in alive or its_generation != generation:
+                    self._caches.pop((collection_id, its_generation), None)
+        self._followed = {found: at for found, at in self._followed.items() if found in alive}
 
-    def catch_up(self) -> None:
-        """Bring the search indexes of every collection up to date. An empty one gets none."""
+    def catch_up(self, *, everything: bool = False) -> None:
+        """Bring search indexes up to date. An empty collection gets none.
+
+        Unless it is for `everything`, a call looks at the collections that the last call found
+        changed and at the next few hundred others, so its cost does not grow with their number.
+        """
         self.prune()
-        collection_ids = list(self._store.collection_ids().values())
-        logs = [ChangeLog(self._store.redis, key_prefix(found)) for found in collection_ids]
-        newest = dict(zip(collection_ids, newest_positions(self._store.redis, logs), strict=True))
-        changed = (found for found, at in newest.items() if at != self._followed.get(found, START))
-        for collection in open_collections(self._store, changed):
+        ids = list(self._store.collection_ids().values())
+        if not everything:
+            start = self._next_polled if self._next_polled < len(ids) else 0
+            self._next_polled = start + POLLED_AT_ONCE
+            ids = list({*ids[start : self._next_polled], *self._changed})
+        logs = [ChangeLog(self._store.redis, key_prefix(found)) for found in ids]
+        newest = dict(zip(ids, newest_positions(self._store.redis, logs), strict=True))
+        self._changed = [
+            found for found in ids if newest[found] != self._followed.get(found, START)
+        ]
+        for collection in open_collections(self._store, self._changed):
             with suppress(NotFound):
                 cache = self.of(collection)
                 cache.catalogue.refresh(collection)
                 cache.layouts.refresh(collection)
                 cache.words.refresh()
-        self._followed = {found: at for found, at in newest.items() if at != START}
+        self._followed |= {found: newest[found] for found in self._changed}

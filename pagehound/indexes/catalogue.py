@@ -15,6 +15,17 @@ from pagehound.store.documents import SUMMARY, Documents
 from pagehound.store.pages import OWNER, Pages
 
 _LOAD_ROWS = 5 * CHUNK
+_MAPPED_BYTES = 2**16
+
+
+def _zeros(length: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Large ones are mapped, since NumPy's would come from the heap, or in huge pages.
+
+    Small ones are not: a mapping takes a whole page, and a process may have only so many.
+    """
+    if (size := length * dtype.itemsize) < _MAPPED_BYTES:
+        return np.zeros(length, dtype)
+    return np.frombuffer(mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE), dtype)
 
 
 class Mirror:
@@ -31,9 +42,7 @@ class Mirror:
         """Zeros that are never written cost address space, not memory."""
         for field, view in self._views.items():
             if length > len(self._buffers[field]):
-                # NumPy's own zeros would come from the heap, or in huge pages.
-                space = mmap.mmap(-1, 2 * length * view.itemsize, flags=mmap.MAP_PRIVATE)
-                grown = np.frombuffer(space, view.dtype)
+                grown = _zeros(2 * length, view.dtype)
                 np.copyto(grown[: len(view)], view, where=view != 0)
                 self._buffers[field] = grown
 

@@ -1,6 +1,7 @@
 """Word search over one collection: its postings in Redis, inverted in this process's memory."""
 
 from collections.abc import Iterable
+from functools import cache
 from heapq import merge
 from threading import Lock
 from weakref import WeakSet
@@ -19,12 +20,18 @@ from pagehound.words.search.query import Match, Query, check_script
 from pagehound.words.search.segment import SEGMENT_ENTRIES, Scope, build_segments, narrowed
 
 
+@cache
+def _folded(alphabet: frozenset[str]) -> frozenset[str]:
+    """One copy serves all collections, since it has thousands of characters."""
+    return frozenset("".join(map(fold, alphabet)))
+
+
 class WordIndex:
     """Safe for threads: a search works on the segments that were current when it began."""
 
     def __init__(self, store: WordStore, readable: frozenset[str]) -> None:
         self._store = store
-        self._readable = frozenset("".join(map(fold, readable)))
+        self._readable = _folded(readable)
         self._lock = Lock()
         self._scopes: list[Scope] = []
         self._position: Position | None = None

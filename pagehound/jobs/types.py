@@ -143,7 +143,9 @@ class Redact(Job, frozen=True):
 
 
 class Drop(Job, frozen=True):
-    """Clear the keys and blobs of a deleted collection."""
+    """Clear the keys and blobs of all deleted collections, with one scan of Redis's keys."""
+
+    collection: str = "-"
 
     erases = True
 

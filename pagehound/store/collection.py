@@ -43,6 +43,9 @@ Counter = Literal[
     "renamed_to",  # the last document that a label's renaming has reached
 ]
 
+_DROPPING = "ph:jobs:dropping"
+"""The ids of deleted collections whose keys or blobs are not yet cleared."""
+
 _KEY = re.compile(rb"ph:\{([0-9a-f]+)\}:")
 _OPEN = """
 local id = ARGV[1] ~= '' and ARGV[1] or redis.call('HGET', KEYS[1], ARGV[2])
@@ -135,10 +138,11 @@ class Collection:
         self.store.ledger.enqueue(transaction, job, at=at)
 
     def stage_removal(self, transaction: Transaction) -> None:
-        """Once this commits nothing can be written to it, and the `drop` job clears the rest."""
+        """Once this commits nothing can be written to it, and the `Drop` job clears the rest."""
         self.store.stage_name(transaction, self.record.name, None)
         transaction.do("DEL", self._state, self.prefix + "record")
-        self.enqueue(transaction, Drop(self.id))
+        transaction.do("HSET", _DROPPING, self.id, "")
+        self.enqueue(transaction, Drop())
         transaction.frees_memory = True
 
     def counters(self, *names: Counter) -> list[int]:
@@ -181,22 +185,43 @@ def all_collections(store: Store) -> list[Collection]:
     return open_collections(store, store.collection_ids().values())
 
 
+def counters_of(store: Store, ids: Iterable[str], *names: Counter) -> list[list[int]]:
+    """Of many collections in one round trip, without loading their records."""
+    pipeline = store.redis.pipeline(transaction=False)
+    for collection_id in ids:
+        pipeline.hmget(key_prefix(collection_id) + "state", names)
+    return [[int(value or 0) for value in values] for values in pipeline.execute()]
+
+
 def stage_record(transaction: Transaction, record: CollectionRecord) -> None:
     prefix = key_prefix(record.id)
     transaction.do("SET", prefix + "record", msgspec.msgpack.encode(record))
     transaction.do("HSET", prefix + "state", "revision", secrets.token_hex(8))
 
 
-def drop_remains(store: Store, collection_id: str) -> None:
-    """Erase the keys and blobs of a collection that has been removed."""
+def drop_remains(store: Store, job: Drop) -> None:
+    """Erase the keys and blobs of the collections that have been removed."""
+    removed = {found.decode() for found in store.redis.hkeys(_DROPPING)}
+    if job != Drop():  # A job that was migrated from format 1 names its collection.
+        removed.add(job.collection)
+    if not removed:
+        return
+    # Either way Redis goes through all its keys, but for one collection it sends only those.
+    pattern = key_prefix("*" if len(removed) > 1 else min(removed)) + "*"
     cursor = None
     while cursor != 0:
-        cursor, keys = store.redis.scan(cursor or 0, key_prefix(collection_id) + "*", count=2000)
+        cursor, keys = store.redis.scan(cursor or 0, pattern, count=2000)
         removal = Transaction(store.redis)
         removal.frees_memory = True
         for key in keys:
-            removal.do("UNLINK", key)
+            if collection_of_key(key) in removed:
+                removal.do("UNLINK", key)
         removal.commit()
     postpone_during_backup(store.redis)
-    store.blobs.delete_folder(collection_id)
-    transact(store.redis, store.stage_compaction)
+    for batch in batches(range(len(ids := sorted(removed))), 200):
+        cleared = Transaction(store.redis)
+        for at in batch:
+            store.blobs.delete_folder(ids[at])
+            cleared.do("HDEL", _DROPPING, ids[at])
+        store.stage_compaction(cleared)
+        cleared.commit()

@@ -4,6 +4,7 @@ import hashlib
 import math
 import time
 from collections.abc import Sequence
+from itertools import product
 from typing import get_args
 
 import msgspec
@@ -41,6 +42,19 @@ _decode = msgspec.msgpack.Decoder(Delivery).decode
 def delivery_totals(redis: Client) -> dict[str, int]:
     """Webhook attempts of the whole installation, by the delivery's status after each."""
     return {name.decode(): int(count) for name, count in redis.hgetall(_TOTALS).items()}
+
+
+def delivery_counts(redis: Client, prefixes: Sequence[str]) -> list[dict[DeliveryStatus, int]]:
+    """For the collection with each key prefix, how many deliveries its log holds."""
+    statuses, pipeline = get_args(DeliveryStatus), redis.pipeline(transaction=False)
+    for prefix, status in product(prefixes, statuses):
+        pipeline.zcard(_log_key(prefix, status))
+    replies = iter(pipeline.execute())
+    return [{status: next(replies) for status in statuses} for _ in prefixes]
+
+
+def _log_key(prefix: str, status: DeliveryStatus | None) -> str:
+    return f"{prefix}delivery-log:{status or 'all'}"
 
 
 class Deliveries:
@@ -94,7 +108,7 @@ class Deliveries:
         return found, entries[limit - 1].decode() if len(entries) > limit else None
 
     def counts(self) -> dict[DeliveryStatus, int]:
-        return {status: self._redis.zcard(self._log(status)) for status in get_args(DeliveryStatus)}
+        return delivery_counts(self._redis, [self._prefix])[0]
 
     def upcoming(self, route: str, limit: int) -> list[tuple[str, float]]:
         """The ids of the route's pending deliveries with their times, soonest first."""
@@ -168,7 +182,7 @@ class Deliveries:
         self._collection.store.ledger.cancel(transaction, forget)
 
     def _log(self, status: DeliveryStatus | None) -> str:
-        return f"{self._prefix}delivery-log:{status or 'all'}"
+        return _log_key(self._prefix, status)
 
     def _schedule(self, route: str) -> str:
         return f"{self._prefix}delivery-schedule:{route}"

@@ -3,7 +3,7 @@
 import math
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from pagehound.errors import Misconfigured, NotFound, Unavailable
@@ -50,6 +50,7 @@ class Store:
             erase_seconds=settings.erase_seconds,
         )
         self.ledger = Ledger(self.redis)
+        self._directory: tuple[bytes | None, Mapping[str, str]] = None, {}
 
     def check(self) -> None:
         """Wait for Redis, and refuse one that is unfit or holds a later format."""
@@ -75,10 +76,14 @@ class Store:
                 "Wait for it or, if it was interrupted, run `pagehound restore` again."
             )
 
-    def collection_ids(self) -> dict[str, str]:
-        """By name, in order."""
-        found = self.redis.hgetall(COLLECTIONS)
-        return {name.decode(): found[name].decode() for name in sorted(found)}
+    def collection_ids(self) -> Mapping[str, str]:
+        """By name, in order. They are read again only when the directory has changed."""
+        revision, (known_revision, ids) = self.redis.get(DIRECTORY_REVISION), self._directory
+        if revision is None or revision != known_revision:
+            found = self.redis.hgetall(COLLECTIONS)
+            ids = {name.decode(): found[name].decode() for name in sorted(found)}
+            self._directory = revision, ids
+        return ids
 
     def collection_id(self, name: str) -> str | None:
         found = self.redis.hget(COLLECTIONS, name)
