@@ -4,7 +4,7 @@ from app.cli.spreadsheet import Spreadsheet
 from app.cli.table_rows import describe_files
 from app.cli.walk import find_files
 from pagehound.errors import BadInput
-from tests.cli.test_walking import make
+from tests.cli.test_walk import make
 
 CLEAN = 'file,label,box,note\na/1.pdf,Reçu,007,"late, again"\nb/2.pdf,,12,\n'
 SEMICOLONS = "file;label;box;note\r\na/1.pdf;Reçu;007;late, again\r\nb/2.pdf;;12;\r\n"
