@@ -9,6 +9,7 @@ import { fill, h } from "./core/dom.js";
 import { emptyState, problemText } from "./parts/layout.js";
 import { showSidebar } from "./parts/sidebar.js";
 import { browse } from "./views/browse.js";
+import { changes } from "./views/changes.js";
 import { classify } from "./views/classify.js";
 import { collections } from "./views/collections.js";
 import { deliveries } from "./views/deliveries.js";
@@ -26,6 +27,7 @@ import { upload } from "./views/upload.js";
 const VIEWS = new Map(
   Object.entries({
     browse,
+    changes,
     classify,
     deliveries,
     document: documentView,

@@ -21,12 +21,16 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """Fails a test in which a script throws, breaks the policy, or fetches from elsewhere."""
+    """Fails a test if a script throws, breaks the policy, fetches from elsewhere or asks amiss."""
     faults = []
 
     def note_request(request):
         if not request.url.removeprefix("blob:").startswith("http://127.0.0.1:"):
             faults.append(request.url)
+
+    def note_response(response):
+        if response.status == 422 and response.request.method in ("GET", "DELETE"):
+            faults.append(f"Refused: {response.url}")
 
     def note_message(message):
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
@@ -37,6 +41,7 @@ def page(browser):
         opened = context.new_page()
         opened.on("pageerror", lambda error: faults.append(error.stack))
         opened.on("request", note_request)
+        opened.on("response", note_response)
         opened.on("console", note_message)
         yield opened
     assert not faults

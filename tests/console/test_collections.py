@@ -16,6 +16,7 @@ def test_a_collection_is_created_changed_and_deleted(page, service, name):
     page.get_by_label("Confidence needed").fill("75")
     page.get_by_label("Read the text").uncheck()
     console.press("Save the settings")
+    console.press("Erase the text")
     console.sees("Saved the settings.")
     saved = console.api("GET")
     assert (saved["min_confidence"], saved["read_text"]) == (0.75, False)
@@ -40,6 +41,7 @@ def test_empty_views_say_what_to_do(console):
         "evaluation": "One of each kind is enough",
         "groups": "Upload a pile without labels",
         "routes": "A route sends documents",
+        "changes": "Documents appear here",
         "deliveries": "whenever a route takes a document",
     }.items():
         console.open(view)

@@ -122,3 +122,49 @@ def test_a_wrong_cut_is_corrected(console, page):
     console.sees("This is pages 1–2 of the file.")
     parts = console.document(stack)["parts"]
     assert [(part["first_page"], part["last_page"]) for part in parts] == [(1, 2), (3, 3)]
+
+
+def test_an_upload_that_conflicts_is_shown_and_can_overwrite(console, page):
+    document = console.store(scan(1), label="order")
+    console.api("PATCH", f"/documents/{document}", json={"label": "quote"})
+    console.open("upload")
+    page.get_by_label("Label", exact=True).fill("letter")
+    console.hand_over("drop", "again.png", scan(1))
+    console.sees("It is stored with the label “quote”, so “letter” was not taken.")
+    console.press("Overwrite again.png")
+    console.sees("A person has corrected it")
+    console.press("Overwrite")
+    console.sees("Already there")
+    assert console.document(document)["label"] == "letter"
+
+
+def test_a_copy_is_shown_and_taken_and_the_history_says_so(console, page):
+    document = console.store(scan(1), label="order", metadata='{"box": 1}')
+    console.store(scan(1), "other/copy.png", label="letter", metadata='{"box": 2}')
+    console.open("document", id=document)
+    expect(page.locator(".copies")).to_contain_text("other/copy.png")
+    console.press("Use these values")
+    expect(page.get_by_role("button", name="Use these values")).to_have_count(0)
+    page.get_by_text("History", exact=True).click()
+    console.sees("Label: order → letter")
+    console.sees("box: 1 → 2")
+
+
+def test_changes_appear_as_they_happen_and_ticked_documents_go_at_once(console, page):
+    kept, *others = (console.store(scan(1, copy), f"{copy}.png") for copy in range(3))
+    console.open("changes")
+    expect(page.locator("tbody tr")).to_have_count(3)
+    console.api("PATCH", f"/documents/{kept}", json={"label": "order"})
+    expect(page.locator("tbody tr", has_text="0.png")).to_contain_text("Label: order")
+
+    console.open("browse")
+    page.get_by_label("Select 1.png").check()
+    page.get_by_label("Select 2.png").check()
+    console.press("Delete")
+    with page.expect_request(lambda request: request.method == "DELETE") as deletion:
+        console.press("Delete for good")
+    assert sorted(deletion.value.post_data_json["ids"]) == sorted(others)
+    console.sees("Deleted 2 documents.")
+    console.open("changes")
+    console.sees("Label: order")
+    expect(page.get_by_role("link", name="Deleted document")).to_have_count(2)

@@ -81,3 +81,17 @@ def test_a_route_that_is_gone_is_shown_and_enabled_under_a_new_secret(console, p
         expect(page.locator("td .tag")).to_have_text("Delivered")
         assert new != old
         assert receiver.requests[-1].signers(old, new) == [old, new]
+
+
+def test_a_delivery_that_was_cancelled_cannot_be_replayed(console, page):
+    with scripted_receiver() as receiver:
+        receiver.answer = 410, {}
+        console.api("PUT", "/routes/erp", json={"to": {"webhook": receiver.url}})
+        document = console.store(scan(1))
+        console.open("deliveries")
+        console.sees("Route disabled")
+        console.api("DELETE", f"/documents/{document}")
+        page.get_by_role("link", name="Cancelled").click()
+        expect(page.locator("td .tag")).to_have_text(["Cancelled"])
+        console.sees("Content erased")
+        expect(page.get_by_role("button", name="Replay")).to_have_count(0)

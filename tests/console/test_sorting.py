@@ -92,14 +92,46 @@ def test_the_evaluation_shows_a_mislabelled_example(console, page):
     assert console.document(slip)["label"] == "order"
 
 
-def test_a_failed_document_without_pages_can_be_dismissed(console, page):
-    console.api("PUT", "/routes/known", json={"when": {"failed": False}, "to": {"stream": "s"}})
-    files = [("file", ("notes.txt", b"not a scan")), ("file", ("scan.png", scan(1)))]
-    failed, _ = console.api("POST", "/documents?wait=true", files=files)["documents"]
-    console.open("document", id=failed["id"])
+def test_failed_documents_are_retried_deleted_and_dismissed_in_review(console, page):
+    files = [("file", (f"{at}.txt", f"not scan {at}".encode())) for at in range(3)]
+    files.append(("file", ("scan.png", scan(1))))
+    stored = console.api("POST", "/documents?wait=true", files=files, data={"label": "order"})
+    retried, deleted, dismissed, _ = (one["id"] for one in stored["documents"])
+    console.open("document", id=retried)
     console.sees("not a PDF or a supported image")
     console.open("review")
-    console.sees("Open it to retry or delete it")
+    console.sees("not a PDF or a supported image")
+    page.keyboard.type("r")
+    expect(page.get_by_role("heading", name="1.txt")).to_be_visible()
+    console.press("Delete")
+    console.press("Delete for good")
+    expect(page.get_by_role("heading", name="2.txt")).to_be_visible()
+    expect(page.locator("dialog")).to_have_count(0)
     page.keyboard.type("d")
     console.sees("Dismissed from review.")
-    assert console.document(failed["id"])["review"] is None
+    assert console.document(dismissed)["review"] is None
+    assert console.api("GET", f"/documents?id={deleted}")["documents"] == []
+    history = console.api("GET", f"/documents/{retried}/history")["history"]
+    assert "retried" in [entry["action"] for entry in history]
+
+
+def test_a_label_is_renamed_and_merged_with_its_routes(console, page):
+    document = console.store(scan(1), label="in/out?")
+    console.store(scan(2), label="letter")
+    for route, label in {"post": "in/out?", "letters": "letter"}.items():
+        body = {"when": {"label": label}, "to": {"stream": "s"}}
+        console.api("PUT", f"/routes/{route}", json=body)
+    console.open("browse", label="in/out?")
+    console.press("Rename or merge")
+    page.get_by_label("New name").fill("order")
+    console.press("Rename")
+    console.sees("These routes now take “order”: post.")
+    console.press("Done")
+    expect(page.get_by_role("heading", level=1)).to_have_text("order")
+
+    console.press("Rename or merge")
+    page.get_by_label("New name").fill("LETTER")
+    console.sees("This is a merge. “letter” has 1 document already.")
+    console.press("Merge the labels")
+    console.sees("still name “order”, because “letter” has routes of its own: post.")
+    assert console.document(document)["label"] == "letter"

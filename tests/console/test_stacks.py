@@ -51,10 +51,35 @@ def test_deleting_says_whether_a_part_goes_or_the_whole_stack(console, page, sta
     console.press("Delete for good")
     console.sees("Deleted the document.")
 
+    console.open("browse")
+    console.sees("3 documents, newest first")
+    expect(page.locator(".card")).to_have_count(3)
     console.open("browse", show="stacks")
+    console.sees("1 stack, newest first")
     page.get_by_label("Select post.tif", exact=True).check()
     console.press("Delete")
     console.sees("That includes 2 documents cut from it.")
     console.press("Delete for good")
-    console.sees("Deleted 1 document.")
+    console.sees("Deleted 2 documents.")
     assert console.api("GET", "/documents")["total"] == 1
+
+
+def test_nothing_is_called_a_stack_of_one(console, page, stack):
+    console.api("DELETE", "/documents", json={"ids": [part["id"] for part in stack["parts"][1:]]})
+    console.store(scan(2), "single.png", split="auto")
+    console.open("browse", show="stacks")
+    expect(page.locator(".card .tag")).to_have_text(["Rest of a stack"])
+
+
+def test_a_new_cut_withdraws_deliveries_and_names_what_it_replaces(console, page, stack):
+    parts = [{"first_page": 1, "last_page": 2}, {"first_page": 3, "last_page": 3}]
+    cut = console.api("PUT", f"/documents/{stack['id']}/parts", json={"parts": parts})
+    console.open("deliveries")
+    gone = page.get_by_role("row").filter(has_text="Deleted document")
+    expect(gone).to_contain_text(["Withdraws the document", "Content erased"])
+    expect(gone.get_by_role("button")).to_have_count(0)
+
+    console.open("document", id=cut["parts"][0]["id"])
+    page.get_by_role("link", name=stack["parts"][0]["id"]).click()
+    console.sees("Its content is erased")
+    expect(page.locator(".history strong").first).to_have_text("Deleted")

@@ -2,6 +2,8 @@
 
 import { query } from "./address.js";
 
+const IDS_A_REQUEST = 100;
+
 class Problem extends Error {
   constructor(status, text = "") {
     let detail;
@@ -39,8 +41,14 @@ export function formOf(file, fields = {}) {
   return form;
 }
 
-async function send(method, path, { params, json, form, signal } = {}) {
-  const headers = { ...authorisation(), ...(json && { "content-type": "application/json" }) };
+/** With `etag` a write needs that version to be current, and with `isNew` that there is none. */
+async function send(method, path, { params, json, form, signal, etag, isNew } = {}) {
+  const headers = {
+    ...authorisation(),
+    ...(json && { "content-type": "application/json" }),
+    ...(etag && { "if-match": etag }),
+    ...(isNew && { "if-none-match": "*" }),
+  };
   const body = json ? JSON.stringify(json) : form;
   const response = await fetch(`v1/${path}${query(params)}`, {
     method,
@@ -69,12 +77,16 @@ export async function listCollections(signal) {
   return found;
 }
 
+/** For `catch`: null instead of a 404. */
+export const unlessGone = (error) => (error.status === 404 ? null : Promise.reject(error));
+
 export const documentPath = (id) => `/documents/${encodeURIComponent(id)}`;
 
 /** Questions end with `signal`. Changes do not: leaving a view must not take one back. */
 export function collectionApi(name, signal) {
   const base = `collections/${encodeURIComponent(name)}`;
-  const change = (method) => (path, json) => call(method, base + path, { json });
+  const change = (method) => (path, json, condition) =>
+    call(method, base + path, { json, ...condition });
   const get = (path, params) => call("GET", base + path, { params, signal });
   return {
     get,
@@ -89,8 +101,11 @@ export function collectionApi(name, signal) {
 
     /** A map from id to document. Those that are gone are left out. */
     async documents(ids) {
-      const id = [...new Set(ids)];
-      const found = id.length ? (await get("/documents", { id, limit: id.length })).documents : [];
+      const [wanted, found] = [[...new Set(ids)], []];
+      while (wanted.length) {
+        const id = wanted.splice(0, IDS_A_REQUEST);
+        found.push(...(await get("/documents", { id, limit: id.length })).documents);
+      }
       return new Map(found.map((doc) => [doc.id, doc]));
     },
     labels: async () => (await get("/labels")).labels.map((entry) => entry.label),

@@ -23,6 +23,15 @@ export const pageRange = ({ first_page: first, last_page: last }) =>
 export const documentName = (doc) =>
   baseName(doc.filename) + (doc.parent_id ? `, ${pageRange(doc)}` : "");
 
+/** A stack is no document of its own: its parts count. */
+export const documentCount = (docs) =>
+  count(
+    docs.reduce((sum, doc) => sum + (doc.parts.length || 1), 0),
+    "document",
+  );
+
+export const isPending = (doc) => doc.status === "queued" || doc.status === "processing";
+
 /** A part counts its own pages from 1. */
 export const pageOfFile = (doc, page) => (doc.parent_id ? doc.first_page - 1 : 0) + page;
 
@@ -32,6 +41,7 @@ export const REVIEW_REASONS = {
   unlike_examples: ["Unlike the examples", "It may be a new kind of document."],
   blank: ["Blank", "Every page seems to be empty."],
   unreadable_page: ["Unreadable page", "At least one of its pages could not be decoded."],
+  failed: ["Failed", "It could not be processed."],
   no_route: ["No route", "It goes nowhere. Add a route and accept it again, or dismiss it."],
 };
 

@@ -44,8 +44,15 @@ class Queue extends EventTarget {
 
   in = (...states) => this.items.filter((item) => states.includes(item.state));
 
-  retry() {
-    for (const item of this.in("failed")) Object.assign(item, { state: "waiting", progress: 0 });
+  retry = () => this.sendAgain(this.in("failed"));
+
+  /** The files that were stored already, with values other than those that were sent. */
+  conflicting = () => this.in("duplicate").filter((item) => item.conflicts.length);
+
+  sendAgain(items, fields) {
+    for (const item of items) {
+      Object.assign(item, { fields: { ...item.fields, ...fields }, state: "waiting", progress: 0 });
+    }
     this.#start();
   }
 
@@ -85,7 +92,7 @@ class Queue extends EventTarget {
 
   async #send(batch) {
     const update = (changes) => batch.forEach((item) => Object.assign(item, changes));
-    const form = formOf(null, { ...batch[0].fields, keep_edits: true });
+    const form = formOf(null, batch[0].fields);
     for (const { file, path } of batch) form.append("file", file, path);
     try {
       const { documents } = await this.api.upload(form, (progress) => {
@@ -94,6 +101,7 @@ class Queue extends EventTarget {
       });
       batch.forEach((item, at) => {
         item.duplicate = documents[at].duplicate;
+        item.conflicts = documents[at].conflicts;
         record(item, documents[at]);
       });
       this.#watch();

@@ -19,6 +19,10 @@ export const documentLink = (view, doc, params) =>
     h("bdi", documentName(doc)),
   );
 
+/** Leads to what is left of its history. */
+export const deletedLink = (view, id) =>
+  h("a.quiet", { href: view.href("document", { id }), title: id }, "Deleted document");
+
 export const stackLink = (view, { parent_id: id, first_page: page }) =>
   h("a", { href: view.href("document", { id, page }) }, "Open the stack");
 

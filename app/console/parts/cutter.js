@@ -6,9 +6,13 @@ import { count } from "../core/format.js";
 import { dialog } from "./feedback.js";
 import { iconButton } from "./layout.js";
 import { thumbnail } from "./pictures.js";
+import { versionEditor } from "./versions.js";
 
-export function openCutter(api, doc, done) {
-  const starts = new Set(doc.parts.map((part) => part.first_page));
+const cutName = (number) => `Cut before page ${number}`;
+
+function cuts(api, doc, done) {
+  let starts = new Set(doc.parts.map((part) => part.first_page));
+  const list = h("ol.cutter");
   const summary = h("p", { role: "status" });
   // A deleted part leaves a gap, which no range may span.
   const mustStart = (page, at) => doc.pages[at - 1]?.number !== page.number - 1;
@@ -31,36 +35,62 @@ export function openCutter(api, doc, done) {
       currentTarget.ariaPressed = String(starts.has(number));
       tell();
     }
-    return iconButton("cut", `Cut before page ${number}`, toggle, {
+    return iconButton("cut", cutName(number), toggle, {
       "aria-pressed": String(mustStart(page, at) || starts.has(number)),
       disabled: mustStart(page, at),
     });
   }
 
-  const pages = doc.pages.map((page, at) =>
-    h(
-      "li",
-      scissors(page, at),
-      h("figure", thumbnail(api, doc.id, page, 160), h("figcaption.quiet", `Page ${page.number}`)),
-    ),
-  );
+  function draw() {
+    const item = (page, at) =>
+      h(
+        "li",
+        scissors(page, at),
+        h(
+          "figure",
+          thumbnail(api, doc.id, page, 160),
+          h("figcaption.quiet", `Page ${page.number}`),
+        ),
+      );
+    return [fill(list, doc.pages.map(item)), tell()];
+  }
+
+  return {
+    content: draw(),
+    fields: {
+      inWords: (value) => (value ? "yes" : "no"),
+      get: () => new Map(ranges().map((part) => [cutName(part.first_page), true])),
+      set(values) {
+        starts = new Set(
+          doc.pages.map((page) => page.number).filter((n) => values.get(cutName(n))),
+        );
+        draw();
+      },
+    },
+    async save() {
+      await api.put(`${documentPath(doc.id)}/parts`, { parts: ranges() }, { etag: doc.etag });
+      done();
+    },
+  };
+}
+
+export function openCutter(api, doc, done) {
+  const { element, submit } = versionEditor({
+    version: doc,
+    draw: (version) => cuts(api, version, done),
+    reload: () => api.get(documentPath(doc.id)),
+    refusal: () => "This file or one of its parts was changed after you opened it.",
+  });
   dialog(
     "Cut into documents",
     [
       h(
         "p.quiet",
-        "Press the scissors before each page that begins a document. " +
-          "Parts that change are classified and routed again.",
+        "Press the scissors before each page that begins a document. Parts that change are " +
+          "withdrawn from their routes, and the new ones are classified and routed.",
       ),
-      h("ol.cutter", pages),
-      tell(),
+      element,
     ],
-    {
-      button: "Save the cuts",
-      async submit() {
-        await api.put(`${documentPath(doc.id)}/parts`, { parts: ranges() });
-        done();
-      },
-    },
+    { button: "Save the cuts", submit },
   );
 }

@@ -8,13 +8,25 @@ import { stackLink } from "./cards.js";
 import { openCutter } from "./cutter.js";
 import { action, dialog, typedObject } from "./feedback.js";
 import { icon } from "./icons.js";
-import { labelPicker, sorting } from "./labels.js";
-import { callout, facts, field, later, panel } from "./layout.js";
-import { candidateList, evidence, shownValue } from "./verdict.js";
+import { labelName, labelPicker, sorting } from "./labels.js";
+import { callout, facts, field, later, panel, ticked } from "./layout.js";
+import { editDocument } from "./overruling.js";
+import { candidateList, evidence, metadataFacts, shownValue } from "./verdict.js";
+import { versionEditor } from "./versions.js";
+
+const changeButton = (api, doc, text, changes) =>
+  h("button", { onclick: action(() => editDocument(api, doc, changes).then(refresh)) }, text);
+
+export const failurePanel = ({ api }, doc) =>
+  panel(
+    "Failed",
+    callout("bad", ticked(doc.error)),
+    doc.review && h(".row", changeButton(api, doc, "Dismiss from review", { review: null })),
+  );
 
 export function labelPanel({ api }, doc, labels) {
-  const change = (changes) => api.patch(documentPath(doc.id), changes).then(refresh);
-  const button = (text, changes) => h("button", { onclick: action(() => change(changes)) }, text);
+  const change = (changes) => editDocument(api, doc, changes).then(refresh);
+  const button = (text, changes) => changeButton(api, doc, text, changes);
   const teaches = h("input", {
     id: "teaches",
     type: "checkbox",
@@ -72,31 +84,77 @@ export function partsPanel(view, doc) {
   );
 }
 
+function metadataEditor(api, doc) {
+  const text = h("textarea.mono", { rows: 10 }, JSON.stringify(doc.metadata, null, 2));
+  const typed = () => new Map(Object.entries(typedObject(text.value, "Metadata") ?? {}));
+  return {
+    content: field("Metadata, as JSON", text),
+    fields: {
+      inWords: (value) => (value === undefined ? "removed" : shownValue(value)),
+      get: typed,
+      set: (values) => (text.value = JSON.stringify(Object.fromEntries(values), null, 2)),
+    },
+    async save() {
+      // Only changes are sent, so that what JavaScript cannot hold, such as a long id, survives.
+      const entries = Object.entries(doc.metadata);
+      const changes = new Map([...entries.map(([key]) => [key, null]), ...typed()]);
+      for (const [key, value] of entries) {
+        if (JSON.stringify(changes.get(key)) === JSON.stringify(value)) changes.delete(key);
+      }
+      const metadata = Object.fromEntries(changes);
+      await api.patch(documentPath(doc.id), { metadata }, { etag: doc.etag });
+      refresh();
+    },
+  };
+}
+
 export function metadataPanel({ api }, doc) {
-  const entries = Object.entries(doc.metadata);
+  const shown = metadataFacts(doc.metadata);
   function edit() {
-    const text = h("textarea.mono", { rows: 10 }, JSON.stringify(doc.metadata, null, 2));
-    dialog("Edit the metadata", field("Metadata, as JSON", text), {
-      button: "Save",
-      async submit() {
-        // Only changes are sent, so that what JavaScript cannot hold, such as a long id, survives.
-        const typed = new Map(Object.entries(typedObject(text.value, "Metadata") ?? {}));
-        const changes = new Map([...entries.map(([key]) => [key, null]), ...typed]);
-        for (const [key, value] of entries) {
-          if (JSON.stringify(typed.get(key)) === JSON.stringify(value)) changes.delete(key);
-        }
-        await api.patch(documentPath(doc.id), { metadata: Object.fromEntries(changes) });
-        refresh();
-      },
+    const { element, submit } = versionEditor({
+      version: doc,
+      draw: (version) => metadataEditor(api, version),
+      reload: () => api.get(documentPath(doc.id)),
+      refusal: () => "This document was changed after you opened it.",
     });
+    dialog("Edit the metadata", element, { button: "Save", submit });
   }
   return panel(
     "Metadata",
-    facts(entries.map(([key, value]) => [h("bdi", key), h("bdi", shownValue(value))])),
-    h(
-      ".row",
-      h("button", { onclick: edit }, entries.length ? "Edit the metadata" : "Add metadata"),
-    ),
+    shown,
+    h(".row", h("button", { onclick: edit }, shown ? "Edit the metadata" : "Add metadata")),
+  );
+}
+
+/** JavaScript rounds long whole numbers, so it must not send them back. */
+const isExact = (value) =>
+  value && typeof value === "object"
+    ? Object.values(value).every(isExact)
+    : !Number.isInteger(value) || Number.isSafeInteger(value);
+
+export function copiesPanel({ api }, doc) {
+  function copy({ filename, label, metadata }) {
+    const differs =
+      (label && label !== doc.label) ||
+      Object.keys(metadata).some(
+        (key) => JSON.stringify(metadata[key]) !== JSON.stringify(doc.metadata[key]),
+      );
+    const changes = { ...(label && { label }), metadata };
+    return h(
+      "li.stack",
+      h("bdi", filename),
+      label && facts([["Label", labelName(label)]]),
+      metadataFacts(metadata),
+      differs &&
+        isExact(metadata) &&
+        h(".row", changeButton(api, doc, "Use these values", changes)),
+    );
+  }
+  if (!doc.copies.length) return null;
+  return panel(
+    "Copies",
+    h("p.quiet", "The same file was sent again, under these names or with values not taken."),
+    h("ul.stack.copies", doc.copies.map(copy)),
   );
 }
 

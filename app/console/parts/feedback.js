@@ -33,10 +33,13 @@ export function action(task, report = (error) => notify("bad", problemText(error
   };
 }
 
-/** `submit` may throw, and its message then appears above the buttons. */
+/** `submit` may throw, and its message, or its `notice`, then appears above the buttons. */
 export function form(content, buttons, submit) {
   const fault = h(".fault", { role: "alert" });
-  const run = action(submit, (error) => fill(fault, callout("bad", problemText(error))));
+  const run = action(submit, (error) => {
+    fill(fault, error.notice ?? callout("bad", problemText(error)));
+    fault.scrollIntoView({ block: "nearest" });
+  });
   function onsubmit(event) {
     event.preventDefault();
     fill(fault);
@@ -65,6 +68,15 @@ export function dialog(title, content, { button, cancel = "Cancel", danger, subm
   box.showModal();
   if (danger && !box.querySelector("input")) buttons[1].focus();
   addEventListener("hashchange", () => box.close(), { once: true });
+  return box;
+}
+
+/** Whether the user pressed the dialog's main button. */
+export function confirmed(title, content, options) {
+  return new Promise((resolve) => {
+    const box = dialog(title, content, { ...options, submit: () => resolve(true) });
+    box.addEventListener("close", () => resolve(false));
+  });
 }
 
 /** The object that someone typed as JSON; an empty field gives null. */

@@ -5,6 +5,7 @@ const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0
 const PATHS = {
   alert: "M12 4 2.5 20h19zM12 10v4.5M12 17.4v.1",
   browse: "M4 4h6.5v7H4zM13.5 4H20v7h-6.5zM4 14h6.5v6H4zM13.5 14H20v6h-6.5z",
+  changes: `${ring(12, 12, 8.5)}M12 7v5l3.5 2`,
   check: "m5 12.5 4.5 4.5L19 7.5",
   classify: `M4 4h7.5l9 9-7.5 7.5-9-9z${ring(8.5, 8.5, 1)}`,
   close: "M6 6l12 12M18 6 6 18",

@@ -22,6 +22,7 @@ export const labelName = (label) =>
 export function sorting(doc) {
   if (doc.status === "failed") return tag("bad", "Failed");
   if (doc.status !== "ready") return tag("info", "Processing");
+  if (doc.parts.length === 1) return tag("neutral", "Rest of a stack");
   if (doc.parts.length) return tag("neutral", `Stack of ${doc.parts.length}`);
   const review = doc.review && tag("warn", REVIEW_REASONS[doc.review][0]);
   const { label, confidence } = doc.prediction ?? {};
@@ -44,12 +45,16 @@ function suggest(known, typed) {
   return known.includes(typed) ? found : [...found, typed];
 }
 
-/** A combobox that finds a known label or creates one. Its `input` can be focused. */
+/**
+ * A combobox that finds a known label or creates one. Its `input` can be focused.
+ * What was typed stays if `choose` throws or gives false.
+ */
 export function labelPicker(known, { name, button = "Label", choose }) {
   const list = h("ul.options", { id: newId(), role: "listbox", "aria-label": "Labels" });
   const submit = action(async (label) => {
     offer([]);
-    await choose(label);
+    input.value = label; // for a second try, if this one is refused
+    if ((await choose(label)) === false) return;
     if (!known.includes(label)) known.push(label);
     input.value = "";
   });

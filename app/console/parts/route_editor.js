@@ -1,10 +1,12 @@
 // The dialog in which a route is created or changed.
 
 import { refresh } from "../core/address.js";
+import { unlessGone } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, moment } from "../core/format.js";
 import { dialog, notify, typedObject } from "./feedback.js";
 import { callout, field, percentInput, select } from "./layout.js";
+import { versionEditor } from "./versions.js";
 
 export const NAME = {
   required: true,
@@ -79,13 +81,14 @@ export function disabledNotice(route, remedy) {
   );
 }
 
-export function openRouteEditor(api, { labels, taken, route }) {
+/** A `route` without an etag is only a draft. `onSave` is told the name that is tried. */
+function routeFields(api, labels, route, onSave) {
   const { when = {}, to = {} } = route ?? {};
   const chosen = [when.label ?? []].flat();
   const boxes = [...new Set([...chosen, ...labels])].map((value) =>
     h("input", { type: "checkbox", value, checked: chosen.includes(value) }),
   );
-  const name = h("input", { ...NAME, value: route?.name, readonly: Boolean(route?.name) });
+  const name = h("input", { ...NAME, value: route?.name, readonly: Boolean(route?.etag) });
   const kind = select(
     KINDS.map(([text]) => [text, text]),
     kindOf(when)[0],
@@ -110,12 +113,10 @@ export function openRouteEditor(api, { labels, taken, route }) {
       way.value === "webhook" ? "https://erp.example/hooks/invoices" : "invoices";
   }
 
-  async function submit() {
-    if (!route?.name && taken.includes(name.value)) {
-      throw new Error(`There is a route \`${name.value}\` already. Choose another name.`);
-    }
+  async function save() {
+    onSave(name.value);
     const label = boxes.filter((box) => box.checked).map((box) => box.value);
-    const saved = await api.put(`/routes/${name.value}`, {
+    const settings = {
       when: {
         ...KINDS[kind.selectedIndex][1],
         label: label.length ? label : null,
@@ -126,16 +127,19 @@ export function openRouteEditor(api, { labels, taken, route }) {
       to: { [way.value]: target.value.trim() },
       priority: Number(priority.value),
       stop: stop.checked,
-    });
+    };
+    const condition = { etag: route?.etag, isNew: !route?.etag };
+    const saved = await api.put(`/routes/${name.value}`, settings, condition);
     refresh();
     if (saved.secret && saved.to.webhook) showSecret(saved.secret);
     else notify("good", `Saved the route ${saved.name}.`);
   }
 
   hint();
-  dialog(
-    route?.name ? "Edit the route" : "New route",
-    [
+  return {
+    save,
+    content: [
+      route?.name && !route.etag && callout("warn", "It was deleted. Saving creates it anew."),
       disabledNotice(route, "Saving the route enables it again."),
       h(".columns", field("Name", name, NAME_HINT), field("Takes", kind)),
       boxes.length > 0 &&
@@ -160,6 +164,25 @@ export function openRouteEditor(api, { labels, taken, route }) {
         field("Stop here", stop, "No later route takes the document."),
       ),
     ],
-    { button: "Save the route", submit },
-  );
+  };
+}
+
+export function openRouteEditor(api, { labels, route }) {
+  let name;
+  const { element, submit } = versionEditor({
+    version: route,
+    draw: (version) => routeFields(api, labels, version, (tried) => (name = tried)),
+    async reload() {
+      const stored = await api.get(`/routes/${name}`).catch(unlessGone);
+      return (route = stored ?? { ...route, name, etag: null });
+    },
+    refusal: () =>
+      route?.etag
+        ? "Someone else changed or deleted this route after you opened it."
+        : `There is a route \`${name}\` already. Choose another name, or edit that one.`,
+  });
+  dialog(route?.name ? "Edit the route" : "New route", element, {
+    button: "Save the route",
+    submit,
+  });
 }

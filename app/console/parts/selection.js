@@ -3,7 +3,8 @@
 import { refresh } from "../core/address.js";
 import { documentPath } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { count, documentName } from "../core/format.js";
+import { editDocuments, Outdated } from "../core/editing.js";
+import { count, documentCount, documentName } from "../core/format.js";
 import { confirmDeletion } from "./deleting.js";
 import { action, notify } from "./feedback.js";
 import { labelPicker } from "./labels.js";
@@ -13,32 +14,39 @@ export function selectionBar({ api }, labels, docs) {
   const boxes = docs.map((doc) =>
     h("input", { type: "checkbox", value: doc.id, "aria-label": `Select ${documentName(doc)}` }),
   );
-  const ids = () => boxes.filter((box) => box.checked).map((box) => box.value);
+  const ticked = () => docs.filter((_, at) => boxes[at].checked);
   const summary = h("strong", { role: "status" });
   const tick = (checked) => () => {
     for (const box of boxes) box.checked = checked;
     bar.update();
   };
-  const onEach = (verb, change) => async () => {
-    const chosen = ids();
+  async function choose(label) {
     try {
-      for (const id of chosen) await change(documentPath(id));
-      notify("good", `${verb} ${count(chosen.length, "document")}.`);
+      const labelled = await editDocuments(api, ticked(), { label });
+      notify("good", `Labelled ${documentCount(labelled)} “${label}”.`);
+      refresh();
+    } catch (error) {
+      if (!(error instanceof Outdated)) throw error;
+      for (const box of boxes) if (error.changed.includes(box.value)) box.checked = false;
+      bar.update();
+      throw new Error(`${error.message} What they changed is no longer selected.`);
+    }
+  }
+  const retry = action(async () => {
+    const chosen = ticked();
+    try {
+      for (const { id } of chosen) await api.post(`${documentPath(id)}/retry`);
+      notify("good", `Classifying ${documentCount(chosen)}.`);
     } finally {
       refresh();
     }
-  };
-  async function choose(label) {
-    const { total } = await api.patch("/documents", { ids: ids(), label });
-    notify("good", `Labelled ${count(total, "document")} “${label}”.`);
-    refresh();
-  }
-  const retry = action(onEach("Classifying", (path) => api.post(`${path}/retry`)));
+  });
   const remove = () =>
-    confirmDeletion(
-      docs.filter((_, at) => boxes[at].checked),
-      onEach("Deleted", api.delete),
-    );
+    confirmDeletion(ticked(), async () => {
+      const { deleted } = await api.delete("/documents", { ids: ticked().map((doc) => doc.id) });
+      notify("good", `Deleted ${count(deleted, "document")}.`);
+      refresh();
+    });
   const bar = h(
     ".selection.row",
     { hidden: true },
@@ -53,8 +61,8 @@ export function selectionBar({ api }, labels, docs) {
     h("button.danger", { onclick: remove }, "Delete"),
   );
   bar.update = () => {
-    bar.hidden = !ids().length;
-    fill(summary, `${ids().length} selected`);
+    bar.hidden = !ticked().length;
+    fill(summary, `${ticked().length} selected`);
   };
   return Object.assign(bar, { boxes });
 }

@@ -10,7 +10,10 @@ import { iconButton, select } from "./layout.js";
 const SECTIONS = [
   ["Find", { browse: "Documents", search: "Search", upload: "Upload" }],
   ["Sort", { review: "Review", groups: "Groups", classify: "Classify", evaluation: "Evaluation" }],
-  ["Automate", { routes: "Routes", deliveries: "Deliveries", settings: "Settings" }],
+  [
+    "Automate",
+    { routes: "Routes", deliveries: "Deliveries", changes: "Changes", settings: "Settings" },
+  ],
 ];
 const LISTED_UNDER = { document: "browse", similar: "browse" };
 const COUNT_SECONDS = 3;

@@ -22,6 +22,12 @@ export const candidateList = ({ candidates }) =>
 
 export const shownValue = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
+export function metadataFacts(metadata) {
+  const entries = Object.entries(metadata);
+  const pair = ([key, value]) => [h("bdi", key), h("bdi", shownValue(value))];
+  return entries.length > 0 && facts(entries.map(pair));
+}
+
 export const evidence = (result) =>
   facts([
     ["Evidence", EVIDENCE[result.evidence]],

@@ -2,7 +2,7 @@
 
 import { fill, h, setStyle } from "../core/dom.js";
 import { aspect, isSideways, placement } from "../core/geometry.js";
-import { callout, iconButton, problemText, ticked } from "./layout.js";
+import { callout, emptyState, iconButton, problemText, ticked } from "./layout.js";
 import { fetchPage, sharp, showBlob } from "./pictures.js";
 
 const STEP = 1.5;
@@ -15,7 +15,7 @@ const RESOLUTION_STEP = 800; // pixels; few sizes, so that the browser's cache h
  */
 export function pageViewer(api, doc, { first, hit, hits = [], onPage }) {
   if (!doc.pages.length) {
-    return { element: callout("bad", ticked(doc.error ?? "It has no pages.")), keys: {} };
+    return { element: emptyState("file", "No pages", "There is nothing to show."), keys: {} };
   }
   const stage = h(".stage", { tabindex: 0, role: "group", "aria-label": "The page" });
   const position = h("input", {

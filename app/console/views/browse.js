@@ -7,6 +7,7 @@ import { onFiles } from "../parts/dropping.js";
 import { icon } from "../parts/icons.js";
 import { labelName } from "../parts/labels.js";
 import { emptyState, heading, pager } from "../parts/layout.js";
+import { openRenaming } from "../parts/renaming.js";
 import { selectionBar } from "../parts/selection.js";
 import { sortAgainButton } from "../parts/sorting_again.js";
 
@@ -66,7 +67,6 @@ export async function browse(view) {
   const [shelf, conditions] = SHELVES.get(params.show) ?? [];
   const list = () =>
     api.get("/documents", {
-      stack: false,
       ...conditions,
       sorted_as: params.label,
       cursor: params.cursor,
@@ -107,13 +107,19 @@ export async function browse(view) {
     params.show === "failed"
       ? sortAgainButton(view, {}, "Retry all")
       : labels.length > 0 && params.show === "unsorted" && sortAgainButton(view);
+  const shown = labels.find((one) => one.label === params.label);
+  const renaming =
+    shown && h("button", { onclick: () => openRenaming(view, shown, labels) }, "Rename or merge");
   const cards = found.documents.map((doc, at) =>
     documentCard(view, doc, { corner: bar.boxes[at] }),
   );
   return [
     heading(
       params.label ? h("bdi", params.label) : (shelf ?? "Documents"),
-      `${count(found.total, "document")}, newest first`,
+      params.show === "stacks"
+        ? `${count(found.total, "stack")}, newest first. Only their parts count as documents.`
+        : `${count(found.total, "document")}, newest first`,
+      renaming,
       grouping,
       sorting,
       uploading,

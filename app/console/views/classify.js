@@ -8,6 +8,7 @@ import { notify } from "../parts/feedback.js";
 import { labelPicker } from "../parts/labels.js";
 import { field, heading, later, panel, select } from "../parts/layout.js";
 import { noExamples } from "../parts/no_examples.js";
+import { confirmOverwriting, conflictText } from "../parts/overruling.js";
 import { preview } from "../parts/pictures.js";
 import { candidateList, evidence, outcome, segmentList } from "../parts/verdict.js";
 
@@ -16,8 +17,13 @@ const EXAMPLES = 4;
 async function answer(view, file, labels) {
   const { api, params, collection } = view;
   const result = await api.ask("/classify", formOf(file), { split: params.split });
-  async function choose(label) {
-    await api.upload(formOf(file, { label }), () => {});
+  async function choose(label, fields) {
+    const { documents } = await api.upload(formOf(file, { label, ...fields }), () => {});
+    const { conflicts } = documents[0];
+    if (conflicts.length) {
+      const overwriting = await confirmOverwriting(documents, conflictText(conflicts));
+      return overwriting ? choose(label, overwriting) : false;
+    }
     notify("good", `Stored as an example of “${label}”.`);
   }
   return h(

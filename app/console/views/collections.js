@@ -3,8 +3,16 @@ import { collectionApi } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { count, number } from "../core/format.js";
 import { form } from "../parts/feedback.js";
-import { field, heading, panel, tag } from "../parts/layout.js";
+import { callout, field, heading, panel, tag } from "../parts/layout.js";
 import { NAME, NAME_HINT } from "../parts/route_editor.js";
+
+const taken = (name) =>
+  callout(
+    "warn",
+    `There is a collection “${name}” already, and it was left as it is. Choose another name, or `,
+    h("a", { href: href(name, "browse") }, "open that collection"),
+    ".",
+  );
 
 function creation(known) {
   const name = h("input", { ...NAME, placeholder: "mailroom", "data-focus": !known.length });
@@ -16,10 +24,11 @@ function creation(known) {
     ],
     h("button.primary", "Create the collection"),
     async () => {
-      if (known.some((one) => one.name === name.value)) {
-        throw new Error(`There is a collection \`${name.value}\` already.`);
+      try {
+        await collectionApi(name.value).put("", { read_text: read.checked }, { isNew: true });
+      } catch (error) {
+        throw error.status === 412 ? Object.assign(error, { notice: taken(name.value) }) : error;
       }
-      await collectionApi(name.value).put("", { read_text: read.checked });
       go(href(name.value, "upload"));
     },
   );

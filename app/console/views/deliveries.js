@@ -1,6 +1,6 @@
 import { every, fill, h } from "../core/dom.js";
 import { count, moment } from "../core/format.js";
-import { documentLink } from "../parts/cards.js";
+import { deletedLink, documentLink } from "../parts/cards.js";
 import { action, notify } from "../parts/feedback.js";
 import { emptyState, heading, pager, panel, table, tabs, tag } from "../parts/layout.js";
 
@@ -10,12 +10,14 @@ const STATUSES = new Map([
   ["pending", ["warn", "Pending"]],
   ["delivered", ["good", "Delivered"]],
   ["failed", ["bad", "Failed"]],
+  ["cancelled", ["neutral", "Cancelled"]],
 ]);
 
 const answer = ({ status_code, error }) =>
   error ?? (status_code ? `Answered ${status_code}` : "Written");
 
-function attempts({ attempts: all, next_try, stream }) {
+function attempts({ attempts: all, next_try, stream, status }) {
+  if (!all.length && status === "cancelled") return "Never sent";
   if (!all.length) return stream ? `Written to the stream ${stream}` : "Not tried yet";
   return h(
     "details",
@@ -42,6 +44,9 @@ export async function deliveries(view) {
       notify("good", "Sending it again, under the same id.");
       await load();
     });
+    const withdrawal = delivery.type === "document.withdrawn";
+    // A receiver that missed a withdrawal must still be told.
+    const replayable = !delivery.erased && (withdrawal ? delivery.status === "failed" : doc);
     const held = delivery.status === "pending" && !delivery.next_try;
     return [
       [
@@ -49,13 +54,15 @@ export async function deliveries(view) {
         held && h("div", h("a", { href: view.href("routes") }, "Route disabled")),
       ],
       [
-        h(".unbroken", doc ? documentLink(view, doc) : "Deleted"),
+        h(".unbroken", doc ? documentLink(view, doc) : deletedLink(view, delivery.document_id)),
         h("small.quiet.unbroken", moment(delivery.created_at)),
       ],
       delivery.route,
       [h(".unbroken", delivery.type), h("small.quiet", delivery.id)],
       attempts(delivery),
-      h("button", { onclick: replay }, "Replay"),
+      replayable
+        ? h("button", { onclick: replay }, "Replay")
+        : h("small.quiet", withdrawal ? "Withdraws the document" : "Content erased"),
     ];
   }
 

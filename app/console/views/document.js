@@ -1,11 +1,19 @@
 import { go, keptFile, note, refresh } from "../core/address.js";
-import { documentPath } from "../core/api.js";
+import { documentPath, unlessGone } from "../core/api.js";
 import { every, h, onKeys } from "../core/dom.js";
-import { count, documentName, moment } from "../core/format.js";
+import { count, documentName, isPending, moment } from "../core/format.js";
 import { coverPage } from "../parts/cards.js";
-import { confirmDeletion } from "../parts/deleting.js";
-import { labelPanel, metadataPanel, partsPanel, textPanel } from "../parts/document_panels.js";
-import { action, notify } from "../parts/feedback.js";
+import { deleteDocument } from "../parts/deleting.js";
+import {
+  copiesPanel,
+  failurePanel,
+  labelPanel,
+  metadataPanel,
+  partsPanel,
+  textPanel,
+} from "../parts/document_panels.js";
+import { action } from "../parts/feedback.js";
+import { historyList, historyPanel, readHistory } from "../parts/history.js";
 import { findWords, markedLine } from "../parts/hits.js";
 import { icon } from "../parts/icons.js";
 import { facts, heading, panel } from "../parts/layout.js";
@@ -37,12 +45,7 @@ async function download(api, doc) {
 function actions(view, doc, alike) {
   const { api } = view;
   const retry = action(() => api.post(`${documentPath(doc.id)}/retry`).then(refresh));
-  const remove = () =>
-    confirmDeletion([doc], async () => {
-      await api.delete(documentPath(doc.id));
-      notify("good", "Deleted the document.");
-      go(view.href("browse"), { replace: true });
-    });
+  const remove = () => deleteDocument(api, doc, () => go(view.href("browse"), { replace: true }));
   const broken = doc.status === "failed" || doc.pages.some((page) => page.error);
   return [
     doc.status === "ready" && doc.kind === "page" && alike,
@@ -53,11 +56,24 @@ function actions(view, doc, alike) {
   ];
 }
 
+async function deletedDocument({ api, params }) {
+  const history = await readHistory(api, params.id);
+  return h(
+    ".stack.narrow",
+    heading("Deleted document", "It was deleted, or replaced by a new cut. Its content is erased."),
+    panel("History", historyList(history)),
+  );
+}
+
 export async function documentView(view) {
   const { api, params, signal } = view;
-  const [doc, labels] = await Promise.all([api.get(documentPath(params.id)), api.labels()]);
+  const [doc, labels] = await Promise.all([
+    api.get(documentPath(params.id)).catch(unlessGone),
+    api.labels(),
+  ]);
+  if (!doc) return deletedDocument(view);
   const hits = await hitsIn(view, doc);
-  const pending = doc.status === "queued" || doc.status === "processing";
+  const pending = isPending(doc);
   const bar = pending && h("progress", { value: doc.progress, "aria-label": "Progress" });
   if (pending) {
     every(1, signal, async () => {
@@ -105,14 +121,24 @@ export async function documentView(view) {
         pending && panel("Processing", bar),
         hits.length > 0 && panel(count(hits.length, "hit"), h(".hit-list", buttons)),
         partsPanel(view, doc),
-        doc.status !== "failed" && [labelPanel(view, doc, labels), text.element],
+        doc.status === "failed"
+          ? failurePanel(view, doc)
+          : [labelPanel(view, doc, labels), text.element],
         metadataPanel(view, doc),
+        copiesPanel(view, doc),
+        historyPanel(view, doc),
         panel(
           "File",
           facts([
             ["Sent as", h("bdi", doc.filename)],
             ["Id", h("code", doc.id)],
             doc.external_id && ["Your id", h("bdi", doc.external_id)],
+            doc.replaces.length > 0 && [
+              "Replaces",
+              doc.replaces.map((id) =>
+                h("div", h("a", { href: view.href("document", { id }) }, h("code", id))),
+              ),
+            ],
             ["SHA-256", h("code", doc.sha256)],
           ]),
         ),

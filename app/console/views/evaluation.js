@@ -1,9 +1,8 @@
-import { documentPath } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { count, number, percent } from "../core/format.js";
 import { card } from "../parts/cards.js";
 import { action } from "../parts/feedback.js";
-import { labelName } from "../parts/labels.js";
+import { labelName, sorting } from "../parts/labels.js";
 import {
   callout,
   emptyState,
@@ -17,6 +16,7 @@ import {
   ticked,
 } from "../parts/layout.js";
 import { noExamples } from "../parts/no_examples.js";
+import { editDocument } from "../parts/overruling.js";
 
 const MATRIX_LABELS = 20;
 const TABLE_LABELS = 200;
@@ -104,8 +104,8 @@ function byLabel(view, classes) {
 
 function suspect(view, { document_id: id, filename, label, predicted, confidence }) {
   const relabel = action(async () => {
-    await view.api.patch(documentPath(id), { label: predicted });
-    fill(verdict, labelName(predicted), tag("good", "Relabelled"));
+    const { doc, saved } = await editDocument(view.api, { id, label }, { label: predicted });
+    fill(verdict, saved ? [labelName(predicted), tag("good", "Relabelled")] : sorting(doc));
   });
   const verdict = h(
     ".suspicion",

@@ -1,8 +1,9 @@
 import { refresh } from "../core/address.js";
 import { fill, h } from "../core/dom.js";
-import { count, number } from "../core/format.js";
+import { editDocuments, Outdated } from "../core/editing.js";
+import { count, documentCount, number } from "../core/format.js";
 import { card } from "../parts/cards.js";
-import { labelPicker } from "../parts/labels.js";
+import { labelName, labelPicker } from "../parts/labels.js";
 import { callout, emptyState, heading, later, pager } from "../parts/layout.js";
 import { sortAgainButton } from "../parts/sorting_again.js";
 
@@ -11,7 +12,8 @@ const ODDEST = 3;
 
 function group(view, labels, { members }) {
   const leftOut = new Set();
-  const [title, cards] = [h("h2"), h("ul.cards.small")];
+  const [title, cards, notice] = [h("h2"), h("ul.cards.small"), h(".fault", { role: "alert" })];
+  const seen = new Map(members.map(({ document_id: id, etag }) => [id, { id, etag, label: null }]));
   const ids = () => members.map((member) => member.document_id).filter((id) => !leftOut.has(id));
   const retitle = () =>
     fill(
@@ -31,12 +33,31 @@ function group(view, labels, { members }) {
       "aria-label": `Include ${filename}`,
       onchange,
     });
-    return card(view, { id, filename, page: { number: page }, corner });
+    const { label } = seen.get(id);
+    const caption = label && labelName(label);
+    return card(view, { id, filename, page: { number: page }, caption, corner });
+  }
+
+  function showTheirs({ changed, current, message }) {
+    for (const [id, doc] of current) seen.set(id, doc);
+    for (const id of changed) {
+      if (current.has(id)) leftOut.add(id);
+      else members = members.filter((one) => one.document_id !== id);
+    }
+    retitle();
+    showAll();
+    const advice = "What they changed is left out now, so you can label the rest.";
+    fill(notice, callout("warn", `${message} ${advice}`));
   }
 
   async function choose(label) {
     if (!ids().length) throw new Error("Tick at least one document.");
-    const { total, documents } = await view.api.patch("/documents", { ids: ids(), label });
+    const chosen = ids().map((id) => seen.get(id));
+    const documents = await editDocuments(view.api, chosen, { label }).catch((error) => {
+      if (!(error instanceof Outdated)) throw error;
+      showTheirs(error);
+    });
+    if (!documents) return false;
     const unrouted = documents.filter((doc) => doc.review).length;
     const all = [...element.parentNode.querySelectorAll(".group")];
     element.replaceWith(
@@ -45,7 +66,7 @@ function group(view, labels, { members }) {
         { role: "status" },
         callout(
           "good",
-          `Labelled ${count(total, "document")} `,
+          `Labelled ${documentCount(documents)} `,
           h("a", { href: view.href("browse", { label }) }, h("bdi", label)),
           ".",
           unrouted > 0 && ` No route takes ${number(unrouted)} of them, so they wait in review.`,
@@ -57,7 +78,7 @@ function group(view, labels, { members }) {
 
   function showAll() {
     fill(cards, members.map(member));
-    folded.remove();
+    if (folded) folded.remove();
   }
 
   const isLong = members.length > TYPICAL + ODDEST;
@@ -79,6 +100,7 @@ function group(view, labels, { members }) {
       retitle(),
       labelPicker(labels, { name: "Label for this group", button: "Label them", choose }),
     ),
+    notice,
     cards,
     folded,
   );

@@ -1,12 +1,14 @@
 import { note, refresh } from "../core/address.js";
 import { documentPath } from "../core/api.js";
 import { fill, h, onKeys, pause } from "../core/dom.js";
-import { count, REVIEW_REASONS } from "../core/format.js";
+import { count, isPending, REVIEW_REASONS } from "../core/format.js";
 import { coverPage, documentLink, exampleCards, stackLink } from "../parts/cards.js";
+import { deleteDocument } from "../parts/deleting.js";
 import { action, notify } from "../parts/feedback.js";
 import { labelName, labelPicker } from "../parts/labels.js";
-import { callout, emptyState, heading, panel } from "../parts/layout.js";
+import { callout, emptyState, heading, panel, ticked } from "../parts/layout.js";
 import { noExamples } from "../parts/no_examples.js";
+import { editDocument } from "../parts/overruling.js";
 import { showCounts } from "../parts/sidebar.js";
 import { sortAgainButton } from "../parts/sorting_again.js";
 import { candidate, CANDIDATES } from "../parts/verdict.js";
@@ -39,14 +41,9 @@ async function reconsidered(api, doc) {
 }
 
 function reason(view, doc) {
+  if (doc.status === "failed") return callout("bad", h("strong", "Failed. "), ticked(doc.error));
+  if (isPending(doc)) return callout("info", "It is being processed again.");
   if (!doc.review) return callout("good", "This one is settled. You can still change its label.");
-  if (doc.status === "failed") {
-    return callout(
-      "warn",
-      h("strong", "Failed. "),
-      "Open it to retry or delete it, or dismiss it.",
-    );
-  }
   if (doc.prediction?.label && ["unsure", "unlike_examples"].includes(doc.review)) {
     return callout("good", h("strong", "Recognised. "), "Later examples show what it is.");
   }
@@ -66,7 +63,7 @@ function finished(view, labels, left) {
     return emptyState(
       "review",
       "That is the end of the queue",
-      `${count(left, "document")} still ${left === 1 ? "waits" : "wait"}: skipped, new, or taken by no route.`,
+      `${count(left, "document")} still ${left === 1 ? "waits" : "wait"}: skipped, new, failed again, or taken by no route.`,
       h("button.primary", { onclick: refresh }, "Start again"),
     );
   }
@@ -74,7 +71,7 @@ function finished(view, labels, left) {
   return emptyState(
     "check",
     "Nothing to review",
-    "Documents wait here when Pagehound is unsure of them, or no route takes them.",
+    "Documents wait here when Pagehound is unsure of them, they fail, or no route takes them.",
     h("a.button", { href: view.href("upload") }, "Upload more"),
   );
 }
@@ -116,21 +113,40 @@ export async function review(view) {
   }
 
   async function settle(changes) {
-    const doc = (queue[at] = await api.patch(documentPath(queue[at].id), changes));
+    const { doc, saved } = await editDocument(api, queue[at], changes);
+    queue[at] = doc;
+    if (!saved) return advance(0);
     if (changes.label && !labels.includes(doc.label)) labels.push(doc.label);
     if (doc.review)
       notify("warn", `Labelled “${doc.label}”, but no route takes it, so it stays in review.`);
     else notify("good", changes.label ? `Labelled “${doc.label}”.` : "Dismissed from review.");
+    await advance(1);
+  }
+
+  async function advance(steps) {
     const { counts } = await api.get("");
     left = counts.review;
     showCounts(counts);
-    await move(1);
+    await move(steps);
   }
 
   // One step at a time, so that a key never lands on a document that has not been shown.
   const step = action((task) => task());
   const label = (name) => step(() => settle({ label: name }));
   const dismiss = () => step(() => settle({ review: null }));
+  const retry = () =>
+    step(async () => {
+      const path = documentPath(queue[at].id);
+      await api.post(`${path}/retry`);
+      queue[at] = await api.get(path);
+      notify("good", "Trying it again. If it fails once more, it comes back to review.");
+      await advance(1);
+    });
+  const remove = () =>
+    deleteDocument(api, queue[at], () => {
+      queue.splice(at, 1);
+      return advance(0);
+    });
   const skip = () => step(() => move(1));
   const back = () => step(() => move(-1));
 
@@ -151,8 +167,10 @@ export async function review(view) {
     const neighbours = doc.prediction?.neighbours.slice(0, EXAMPLES) ?? [];
     const type = () => picker.input.focus();
     const accept = () => (proposal(doc) ? label(proposal(doc)) : type());
+    const failed = doc.status === "failed";
     listen({
       ...viewer.keys,
+      ...(failed && { r: retry }),
       a: accept,
       Enter: accept,
       l: type,
@@ -181,7 +199,13 @@ export async function review(view) {
                   keyed("button.candidate", rank + 1, () => label(one.label), candidate(one)),
                 ),
               ),
-            doc.status !== "failed" && picker,
+            failed
+              ? h(
+                  ".row.spread",
+                  keyed("button.primary", "R", retry, "Retry"),
+                  h("button.danger", { onclick: remove }, "Delete"),
+                )
+              : picker,
             h(
               ".row.spread",
               keyed("button", "B", back, "Back", { disabled: at === 0 }),

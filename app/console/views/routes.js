@@ -19,6 +19,7 @@ import {
 } from "../parts/layout.js";
 import { disabledNotice, kindOf, openRotation, openRouteEditor } from "../parts/route_editor.js";
 import { outcome } from "../parts/verdict.js";
+import { deleteUnchanged } from "../parts/versions.js";
 
 function routePanel(api, route, edit) {
   const { name, when, to, priority, stop } = route;
@@ -31,7 +32,8 @@ function routePanel(api, route, edit) {
       {
         button: "Delete the route",
         danger: true,
-        submit: () => api.delete(`/routes/${name}`).then(refresh),
+        submit: () =>
+          deleteUnchanged(api, `/routes/${name}`, route.etag, "The route").then(refresh),
       },
     );
   return h(
@@ -119,8 +121,7 @@ function dryRun({ api, collection, signal }) {
 export async function routes(view) {
   const { api, params } = view;
   const [labels, { routes: all }] = await Promise.all([api.labels(), api.get("/routes")]);
-  const edit = (route) =>
-    openRouteEditor(api, { labels, route, taken: all.map(({ name }) => name) });
+  const edit = (route) => openRouteEditor(api, { labels, route });
   const adding = h("button.primary", { onclick: () => edit() }, icon("plus"), "New route");
   if ("add" in params) {
     note(view.href("routes"));
