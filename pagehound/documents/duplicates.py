@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pagehound.documents.editing import dissolve_emptied_classes
 from pagehound.documents.lifecycle import Lifecycle, change
 from pagehound.jobs.queues import Priority
-from pagehound.metadata import Metadata, check_spread
+from pagehound.metadata import Metadata, check_spread, sortable_entries
 from pagehound.records import Copy, DocumentRecord, Kind, Split
 from pagehound.store.collection import Collection
 
@@ -49,9 +49,10 @@ def upload_again(
         check_spread(metadata, len(family))
         changed = []
         for document in family:
-            document = lifecycle.edit_metadata(document, metadata, by_upload=True)
-            if label and label != document.label and "label" not in refused:
-                document = lifecycle.label(document, label, by_upload=True)
+            if options.may_edit:
+                document = lifecycle.edit_metadata(document, metadata, by_upload=True)
+                if label and label != document.label and "label" not in refused:
+                    document = lifecycle.label(document, label, by_upload=True)
             if document.status == "failed":
                 document = lifecycle.reopen(document, Priority.URGENT, retry=True)
             changed.append(document)
@@ -81,7 +82,12 @@ def _disagreements(
             found["label"] = Disagreement("label", one.label, label)
         for key, value in options.metadata.items():
             is_taken = key in one.metadata or key in one.removed_keys
-            if one.metadata.get(key) != value and (is_taken or not options.may_edit):
+            if not _same(one.metadata.get(key), value) and (is_taken or not options.may_edit):
                 field = f"metadata.{key}"
                 found[field] = Disagreement(field, one.metadata.get(key), value)
     return found
+
+
+def _same(stored: object, sent: object) -> bool:
+    """As JSON values, where `true` is not 1, although Python holds them equal."""
+    return stored == sent and sortable_entries({"": stored}) == sortable_entries({"": sent})

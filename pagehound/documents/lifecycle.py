@@ -17,7 +17,7 @@ from pagehound.documents.text_matches import TextMatches
 from pagehound.jobs.queues import Priority
 from pagehound.labels import caseless
 from pagehound.metadata import Metadata, merge
-from pagehound.records import Copy, DocumentRecord, Prediction, Review
+from pagehound.records import FAILURE, Copy, DocumentRecord, Prediction, Review
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents
 from pagehound.store.histories import Histories
@@ -149,12 +149,13 @@ class Lifecycle:
         """Give or confirm a label, which ends its review."""
         label = self.spelling(label)
         # Whoever labels a broken file has seen that it is broken.
-        seen = old.review in ("failed", "unreadable_page") and not by_upload
+        is_broken = old.review in ("failed", "unreadable_page")
+        seen = is_broken and not by_upload
         new = replace(old, label=label, dismissed=old.dismissed or seen)
         if label != old.label:
             edited = old.edited or not by_upload
             new = replace(new, prediction=None, labelled_at=self._now, edited=edited)
-        if seen or _is_classified(old):
+        if seen or (_is_classified(old) and not is_broken):
             new = replace(new, review=None)
         if _is_classified(old) and (old.review or label != old.sorted_as):
             new = self._announcer.correction(new, old.sorted_as)
@@ -167,14 +168,18 @@ class Lifecycle:
         new = replace(old, label=None, labelled_at=0, edited=True)
         new = replace(self._announcer.correction(new, old.label), routable=True)
         # The routes now know that it has no label, and must hear whatever is predicted.
-        new = replace(new, routed_to=dict.fromkeys(new.routed_to))
+        told = {route: news if news == FAILURE else None for route, news in new.routed_to.items()}
+        new = replace(new, routed_to=told)
         if _is_classified(old) and old.status != "failed":
             new = replace(new, status="processing", review=None, dismissed=False)
             self.schedule(new, self.pages.get(new.rows), Priority.URGENT)
         return self._note("label_removed", old, new)
 
     def rename_label(self, old: DocumentRecord) -> DocumentRecord:
-        """Apply the collection's current renaming. It is the same class, so no route is told."""
+        """Apply the collection's current renaming. It is the same class, so no route is told.
+
+        A document that was in doubt between two classes that are now one is classified again.
+        """
         rename = self.collection.record.current_name
         new = replace(
             old,
@@ -182,7 +187,12 @@ class Lifecycle:
             prediction=old.prediction and self._renamed(old.prediction),
             routed_to={route: label and rename(label) for route, label in old.routed_to.items()},
         )
-        return self._note("label_renamed", old, new)
+        new = self._note("label_renamed", old, new)
+        if old.status == "ready" and old.prediction and not old.predicted_label:
+            rivals = [rename(label) for label, _ in old.prediction.candidates[:2]]
+            if len(set(rivals)) < len(rivals):
+                return self.reopen(new, Priority.BACKGROUND, retry=False)
+        return new
 
     def edit_metadata(
         self, old: DocumentRecord, changes: Metadata, *, by_upload: bool = False
@@ -226,8 +236,9 @@ class Lifecycle:
 
     def join(self, stack: DocumentRecord, whole: DocumentRecord) -> DocumentRecord:
         """Make a stack one document again, with what `whole` inherited from its parts."""
-        inherited = ("label", "labelled_at", "routable", "metadata", "example", "replaces")
+        inherited = "labelled_at", "routable", "metadata", "removed_keys", "example", "replaces"
         new = replace(stack, **{field: getattr(whole, field) for field in inherited})
+        new = replace(new, label=whole.label and self.spelling(whole.label))
         new = replace(new, parts=(), status="processing", edited=True, dismissed=False)
         return self._note("cut", stack, replace(new, indexed=False))
 
@@ -247,6 +258,10 @@ class Lifecycle:
         for old, new in self._changed.values():
             stored = new and histories.stage_overflow(self.transaction, new)
             self.documents.stage(self.transaction, old, stored)
+        # A stack shows its parts, so whoever follows it must hear when one of them changes.
+        stacks = {new.parent for _, new in self._changed.values() if new and new.parent}
+        for number in stacks - self._changed.keys():
+            self.collection.log.stage(self.transaction, "documents", range(number, number + 1))
 
     def _judged(
         self, document: DocumentRecord, pages: Sequence[PageState], prediction: Prediction | None
@@ -263,7 +278,7 @@ class Lifecycle:
         shares: dict[str, float] = {}
         for label, confidence in prediction.candidates:
             name = settings.current_name(label)
-            shares[name] = min(shares.get(name, 0) + confidence, 1)
+            shares[name] = min(shares.get(name, 0) + confidence, 1.0)
         candidates = tuple(sorted(shares.items(), key=lambda entry: -entry[1]))
         label_now = prediction.label and settings.current_name(prediction.label)
         return replace(prediction, label=label_now, candidates=candidates)

@@ -90,19 +90,21 @@ def _heir(
     """What a new part inherits from the documents that held its pages.
 
     It gets the metadata of all, and the label of those that begin in it if they agree. Pages that
-    are cut from the middle of a labelled document are something else, and are classified.
+    are cut from the middle of a labelled document are something else, and are classified, unless
+    the label is one that the whole stack was given.
     """
     sources = list({holders[page].number: holders[page] for page in cut}.values())
     labelled = [source for source in sources if source.label and source.offset in cut]
     model = replace(stack, label=None, labelled_at=0, routable=True)
     if len({source.label for source in labelled}) == 1:
         model = labelled[0]
-    elif stack.parts and stack.label and not labelled:
-        model = stack
+    elif stack.parts and stack.label and all(one.label == stack.label for one in sources):
+        model = sources[0]
     metadata = {key: value for s in reversed(sources) for key, value in s.metadata.items()}
     return replace(
         model,
         metadata=merge(metadata, {}),
+        example=all(source.example for source in sources),
         edited=True,
         removed_keys=tuple({key for s in sources for key in s.removed_keys} - metadata.keys()),
         replaces=tuple(source.number for source in sources),

@@ -165,4 +165,6 @@ def _needs_judging(
     if settings.read_text and (by_layout_alone or any(page.unread for page in pages)):
         return True
     is_unsorted = document.sorted_as is None or document.review == "no_route"
-    return (settings.retrying and is_unsorted) or document.predicted_label in settings.dissolved
+    predicted, dissolved = document.predicted_label, map(settings.current_name, settings.dissolved)
+    is_dissolved = predicted is not None and settings.current_name(predicted) in dissolved
+    return (settings.retrying and is_unsorted) or is_dissolved
