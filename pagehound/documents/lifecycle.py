@@ -130,16 +130,17 @@ class Lifecycle:
         return self._note("failed", old, new)
 
     def reopen(self, old: DocumentRecord, priority: Priority, *, retry: bool) -> DocumentRecord:
-        """Send it through the pipeline again. A `retry` includes the pages that failed."""
+        """Send it through the pipeline again. A `retry` includes the pages that failed.
+
+        It stays in review until it has a new outcome, so a dismissal meanwhile is not lost.
+        """
         pages = self.pages.get(old.rows, self.transaction)
         for index, page in enumerate(pages):
             if retry and page.failed:
                 pages[index] = PageState()
                 self.pages.stage(self.transaction, old.rows[index], page, pages[index])
-        review = None if old.review == "failed" else old.review
         background = priority == Priority.BACKGROUND
-        new = replace(old, status="queued", error=None, review=review, background=background)
-        new = replace(new, text_matches=None)
+        new = replace(old, status="queued", error=None, background=background, text_matches=None)
         self.schedule(new, pages, priority)
         return self._note("retried", old, new) if retry else self._keep(old, new)
 
@@ -232,7 +233,8 @@ class Lifecycle:
         if not old.parts:
             new = self._announcer.withdrawal(old, replaced_by=parts)
             new = replace(new, label=None, labelled_at=0, prediction=None, review=None)
-        return self._note("cut", old, replace(new, parts=tuple(parts), edited=True))
+        new = replace(new, parts=tuple(parts), edited=True, text_matches=None)
+        return self._note("cut", old, new)
 
     def join(self, stack: DocumentRecord, whole: DocumentRecord) -> DocumentRecord:
         """Make a stack one document again, with what `whole` inherited from its parts."""

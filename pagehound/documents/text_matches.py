@@ -30,7 +30,9 @@ class TextMatches:
 
     def kept_with(self, document: DocumentRecord) -> DocumentRecord:
         """The document with what `of` has found for it, if that is worth keeping."""
-        is_current = self._settings is self._collection.record
+        settings = self._collection.record
+        # Its text may be about to change, and what is kept would then be taken for the new text's.
+        is_current = self._settings is settings and not (document.pending or settings.reprocessing)
         if not (is_current and document.page_count > 1 and document.rows in self._known):
             return document
         met = self._known[document.rows]

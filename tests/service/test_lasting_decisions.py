@@ -5,6 +5,7 @@ import pytest
 from tests.service.followers import Receiver
 from tests.service.forms import form
 from tests.service.pages import blank, page, saved
+from tests.serving import until
 
 
 def cut(mailroom, document, *ranges):
@@ -56,6 +57,23 @@ def test_a_failed_file_waits_for_a_person(archive):
     assert (broken["status"], broken["review"]) == ("failed", "failed")
     assert archive.ids(review=True) == [broken["id"]]
     assert archive.get()["counts"]["review"] == 1
+
+
+def test_a_dismissal_during_a_retry_lasts(archive):
+    broken = fail(archive)
+    assert archive.call("POST", f"/documents/{broken['id']}/retry")["review"] == "failed"
+    archive.patch(broken, review=None)
+    assert archive.service.settle(archive.name)["review"] == 0
+
+
+def test_a_label_given_while_pages_are_read_hides_them_from_no_route(archive):
+    archive.route("rare", when={"text": "zymurgy"})
+    document = archive.add(page("order"), page("order", text="Quixotic zymurgy"))
+    archive.call("PUT", json={"read_text": True})
+    until(lambda: archive.again(document)["etag"] != document["etag"], pause=0.005)
+    archive.patch(document, label="order")
+    archive.service.settle(archive.name)
+    assert Receiver(archive, "rare").catch_up().keys() == {document["id"]}
 
 
 def test_a_failure_is_announced_once_whatever_becomes_of_its_label(archive):
