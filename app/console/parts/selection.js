@@ -29,7 +29,8 @@ export function selectionBar({ api }, labels, docs) {
       if (!(error instanceof Outdated)) throw error;
       for (const box of boxes) if (error.changed.includes(box.value)) box.checked = false;
       bar.update();
-      throw new Error(`${error.message} What they changed is no longer selected.`);
+      const advice = "What they changed is no longer selected. Reload the page to see it.";
+      throw new Error(`${error.message} ${advice}`);
     }
   }
   const retry = action(async () => {

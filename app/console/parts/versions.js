@@ -82,6 +82,7 @@ export function versionEditor({ version, draw, reload, refusal }) {
       for (const name of differing(before, mine)) merged.set(name, mine.get(name));
       fields.set(merged);
       fill(notice, mergeReport(before, mine, opened, fields.inWords)).focus();
+      notice.parentNode.scrollIntoView({ block: "nearest" });
     }
     const onclick = action(load, (error) => fill(notice, callout("bad", ticked(error.message))));
     return fill(
