@@ -90,7 +90,7 @@ def source(tmp_path_factory):
 
         meddler = Meddler({b"redis/00000000": before_the_instant, b"blobs/": after_the_instant})
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("pagehound.store.backup._MEMBER_BYTES", 4096)
+            patch.setattr("pagehound.store.backup.create._MEMBER_BYTES", 4096)
             back_up(store, meddler)
         assert not meddler.actions
         busy.archive = meddler.getvalue()
