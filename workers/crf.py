@@ -31,4 +31,5 @@ def job_table(worker: Worker) -> JobTable:
     handlers.for_collection(jobs.Reprocess, lambda collection, _: reprocess(collection))
 
     # One slot more than processes, so that they have work while a job commits.
-    return JobTable(handlers.by_type, {"crf": settings.worker_processes + 1}, close=sandbox.close)
+    slots = settings.worker_processes + 1
+    return JobTable(handlers.by_type, {"crf": slots}, close=sandbox.close, express=["crf"])

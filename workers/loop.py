@@ -6,10 +6,10 @@ import logging
 import secrets
 import signal
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
@@ -18,6 +18,7 @@ from redis import RedisError
 from pagehound.errors import Busy, NotFound, Unavailable
 from pagehound.jobs.queues import Queue
 from pagehound.jobs.types import Job
+from pagehound.sandbox.pool import served_first
 from pagehound.settings import Settings
 from pagehound.store.connection import is_outage
 from pagehound.store.ledger import Run
@@ -44,6 +45,7 @@ class Worker:
 
     store: Store
     stopping: bool = False
+    name: str = field(default_factory=partial(secrets.token_hex, 6))
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,8 @@ class JobTable:
     close: Callable[[], None] = lambda: None
     tidy: Callable[[], None] = lambda: None
     """Called every few seconds, to let go of what is no longer needed."""
+    express: Sequence[Queue] = ()
+    """Queues with one more slot, for urgent jobs only. Its job gets the next free decoder."""
 
 
 def run_worker(role: Role, settings: Settings) -> None:
@@ -70,13 +74,15 @@ def run_worker(role: Role, settings: Settings) -> None:
 async def _work(worker: Worker, table: JobTable) -> None:
     loop = asyncio.get_running_loop()
     # Beside its jobs, each queue needs a thread to claim and one to renew. One more tidies.
-    loop.set_default_executor(
-        ThreadPoolExecutor(sum(table.slots.values()) + 2 * len(table.slots) + 1)
-    )
+    slots = [*table.slots.values(), *(1 for _ in table.express)]
+    loop.set_default_executor(ThreadPoolExecutor(sum(slots) + 2 * len(slots) + 1))
     for signal_number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(signal_number, setattr, worker, "stopping", True)
     tidying = asyncio.create_task(_keep_tidy(table))
-    await asyncio.gather(*(_serve_queue(worker, table, queue) for queue in table.slots))
+    await asyncio.gather(
+        *(_serve_queue(worker, table, queue) for queue in table.slots),
+        *(_serve_queue(worker, table, queue, express=True) for queue in table.express),
+    )
     tidying.cancel()
 
 
@@ -87,8 +93,11 @@ async def _keep_tidy(table: JobTable) -> None:
             await asyncio.to_thread(table.tidy)
 
 
-async def _serve_queue(worker: Worker, table: JobTable, queue: Queue) -> None:
-    store, slots = worker.store, table.slots[queue]
+async def _serve_queue(
+    worker: Worker, table: JobTable, queue: Queue, *, express: bool = False
+) -> None:
+    store, slots = worker.store, 1 if express else table.slots[queue]
+    served_first.set(express)  # The jobs' tasks and threads inherit it.
     running: dict[asyncio.Task[None], Run] = {}
     renewing = asyncio.create_task(_keep_leases(worker, queue, running))
     while not worker.stopping:
@@ -97,7 +106,9 @@ async def _serve_queue(worker: Worker, table: JobTable, queue: Queue) -> None:
             continue
         try:
             lease = store.settings.lease_seconds
-            claim = await asyncio.to_thread(store.ledger.claim, queue, free, lease)
+            claim = await asyncio.to_thread(
+                store.ledger.claim, queue, free, lease, urgent_only=express
+            )
             for run in claim.runs:
                 task = asyncio.create_task(_run(store, table.handlers[type(run.job)], run))
                 running[task] = run
@@ -115,11 +126,11 @@ async def _serve_queue(worker: Worker, table: JobTable, queue: Queue) -> None:
 async def _keep_leases(
     worker: Worker, queue: Queue, running: Mapping[asyncio.Task[None], Run]
 ) -> None:
-    store, name = worker.store, secrets.token_hex(6)
+    store = worker.store
     ledger, lease = store.ledger, store.settings.lease_seconds
     while True:
         with suppress(RedisError):
-            await asyncio.to_thread(ledger.renew, queue, name, list(running.values()), lease)
+            await asyncio.to_thread(ledger.renew, queue, worker.name, list(running.values()), lease)
         await asyncio.sleep(lease / 4)
 
 

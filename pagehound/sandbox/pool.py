@@ -1,9 +1,9 @@
 """Pools of processes in which users' files are decoded, so that a crash or hang costs one call."""
 
 import os
-import queue
 import threading
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
 
 from pagehound.errors import Busy, Misconfigured, PagehoundError, Unavailable
@@ -17,6 +17,39 @@ _TRIES = 3
 """A process may end for reasons of its own, so a task is given up only the third time."""
 
 
+served_first = ContextVar("served_first", default=False)
+"""While it is set, a call gets the next free process before calls that have waited longer."""
+
+
+class _Idle:
+    """Free processes, or the errors of those that could not start. The last one in goes first."""
+
+    def __init__(self) -> None:
+        self._items: list[Process | PagehoundError] = []
+        self._changed = threading.Condition()
+        self._waiting: list[object] = []
+
+    def empty(self) -> bool:
+        return not self._items
+
+    def put(self, item: Process | PagehoundError) -> None:
+        with self._changed:
+            self._items.append(item)
+            self._changed.notify_all()
+
+    def get(self, timeout: float | None) -> Process | PagehoundError | None:
+        """Callers are served in the order in which they came. None if the time runs out."""
+        caller = object()
+        with self._changed:
+            self._waiting.insert(0 if served_first.get() else len(self._waiting), caller)
+            is_turn = self._changed.wait_for(
+                lambda: self._items and self._waiting[0] is caller, timeout
+            )
+            self._waiting.remove(caller)
+            self._changed.notify_all()
+            return self._items.pop() if is_turn else None
+
+
 class Sandbox:
     """Up to `size` processes. They start when needed, and each runs `warm` before any call."""
 
@@ -24,7 +57,7 @@ class Sandbox:
         self, size: int, warm: Callable[[], object], limits: Limits, *, niceness: int = 0
     ) -> None:
         self._size, self._warm, self._limits, self._niceness = size, warm, limits, niceness
-        self._idle: queue.LifoQueue[Process | PagehoundError] = queue.LifoQueue()
+        self._idle = _Idle()
         self._all: set[Process] = set()
         self._lock = threading.Lock()
 
@@ -61,10 +94,8 @@ class Sandbox:
         raise verdict
 
     def _take(self, wait: float | None) -> Process:
-        try:
-            taken = self._idle.get(timeout=wait)
-        except queue.Empty:
-            raise Busy("Too many files are waiting to be decoded. Try again shortly.") from None
+        if (taken := self._idle.get(wait)) is None:
+            raise Busy("Too many files are waiting to be decoded. Try again shortly.")
         if isinstance(taken, PagehoundError):
             raise taken
         return taken

@@ -23,7 +23,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pagehound.errors import Unavailable
-from pagehound.jobs.queues import QUEUES, Queue
+from pagehound.jobs.queues import QUEUES, Priority, Queue
 from pagehound.jobs.types import Job, parse_job
 from pagehound.store.connection import Client
 from pagehound.store.journal import script
@@ -77,7 +77,13 @@ if erases == '1' then keep_earliest('{_ERASING}', job, now) end
 wake(queue)
 """
 _CLAIM = f"""{_SHARED}
-local queue, holder, now, expiry, wanted = unpack(ARGV)
+local queue, holder, now, expiry, wanted, urgent_only = unpack(ARGV)
+local function next_line()
+  if urgent_only == '0' then return unrecorded('ZRANGE', queue .. 'lines', 0, 0)[1] end
+  for _, line in ipairs(unrecorded('ZRANGE', queue .. 'lines', 0, 99)) do
+    if line:match('%d+$') == '{Priority.URGENT.value}' then return line end
+  end
+end
 local function until_now(set)
   return unrecorded('ZRANGEBYSCORE', queue .. set, '-inf', now, 'WITHSCORES', 'LIMIT', 0, 500)
 end
@@ -88,7 +94,7 @@ for at = 1, #abandoned, 2 do
 end
 for at = 1, #ripe, 2 do place(queue, ripe[at], ripe[at + 1], now) end
 for count = 1, tonumber(wanted) do
-  local line = unrecorded('ZRANGE', queue .. 'lines', 0, 0)[1]
+  local line = next_line()
   if not line then break end
   local due = queue .. 'due:' .. line
   local side = 0 - redis.call('HDEL', queue .. 'newest', line)
@@ -205,11 +211,13 @@ class Ledger:
         transaction.expect("ZSCORE", _prefix(job.queue) + "later", job.key, reply=at)
         self.cancel(transaction, job)
 
-    def claim(self, queue: Queue, count: int, seconds: float) -> Claim:
+    def claim(
+        self, queue: Queue, count: int, seconds: float, *, urgent_only: bool = False
+    ) -> Claim:
         """Lease up to `count` jobs for `seconds`. Those whose lease has run out are due again."""
         now, holder = time.time(), secrets.token_hex(6)
         jobs, position, upcoming = self._claim(
-            [], [_prefix(queue), holder, now, now + seconds, count]
+            [], [_prefix(queue), holder, now, now + seconds, count, int(urgent_only)]
         )
         runs = [
             Run(parse_job(key), float(since), attempt, holder, now) for key, since, attempt in jobs

@@ -4,7 +4,7 @@ import pytest
 
 from pagehound.errors import Unavailable
 from pagehound.jobs.queues import Priority
-from pagehound.jobs.types import Compact, DiscardOriginals, Pack, ReadWords
+from pagehound.jobs.types import Compact, Describe, DiscardOriginals, Pack, ReadWords
 from pagehound.store.transaction import Transaction, transact
 from tests.operations.states import enqueued_jobs
 
@@ -94,3 +94,12 @@ def test_steady_deletions_share_one_rewrite_whose_lateness_and_failure_show(stor
     time.sleep(0.12)
     store.ledger.end(*claim(store))
     assert (store.ledger.erasing_since(), store.erasure_overdue()) == (None, 0)
+
+
+def test_an_urgent_claim_passes_over_other_jobs(store):
+    batch, urgent = (Describe("c", level, 1, 1) for level in (Priority.BATCH, Priority.URGENT))
+    store.ledger.add(batch)
+    assert store.ledger.claim("descriptor", 1, 60, urgent_only=True).runs == []
+    store.ledger.add(urgent)
+    runs = store.ledger.claim("descriptor", 2, 60, urgent_only=True).runs
+    assert [run.job for run in runs] == [urgent]
