@@ -32,7 +32,7 @@ class WithdrawnDocument(View):
 
 class WithdrawalData(_Data):
     document: WithdrawnDocument
-    reason: Literal["deleted", "recut"]
+    reason: Literal["deleted", "recut", "reclassified"]
     replaced_by: list[str] = Field(examples=[[]])
     """After a new cut, the documents that now hold its pages."""
 

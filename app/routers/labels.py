@@ -55,7 +55,7 @@ def rename_label(
 ) -> RenamedLabel:
     """Rename a label, or merge it into another, in documents, predictions and routes.
 
-    No route fires. The change feed lists the documents.
+    The change feed lists the documents. No route fires, unless a merge settles a doubt.
     """
     renamed = renaming.rename_label(collection, normal_label(label) or "", change.name, key.name)
     response.status_code = 200 if renamed.done else 202

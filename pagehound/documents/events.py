@@ -44,6 +44,9 @@ class Announcer:
         document = self._matches.kept_with(document)
         if not (takers or document.review or document.dismissed):
             document = replace(document, review="no_route")
+        former = {name for name, label in known.items() if label and label != news} - {*takers}
+        if former and news != FAILURE:
+            document = self._withdraw(document, former, "reclassified")
         recipients = {name for name in takers if name not in known or known[name] != news}
         return self._announce(document, pages, event, recipients, {})
 
@@ -73,13 +76,27 @@ class Announcer:
                 if old.next_try and old.next_try <= time.time():
                     # It may be on its way now, and must not arrive after its withdrawal.
                     hold_back = self._collection.store.settings.webhook_seconds
+        reason = "recut" if replaced_by else "deleted"
+        return self._withdraw(document, document.routed_to, reason, replaced_by, hold_back)
+
+    def _withdraw(
+        self,
+        document: DocumentRecord,
+        routes: Container[str],
+        reason: str,
+        replaced_by: Sequence[int] = (),
+        hold_back: float = 0,
+    ) -> DocumentRecord:
         data = {
             "document": {"id": self._id(document.number)},
-            "reason": "recut" if replaced_by else "deleted",
+            "reason": reason,
             "replaced_by": list(map(self._id, replaced_by)),
         }
-        sent = self._send(document, "document.withdrawn", document.routed_to, data, hold_back)
-        return replace(document, events=document.events + len(sent), routed_to={})
+        sent = self._send(document, "document.withdrawn", routes, data, hold_back)
+        routed_to = {
+            name: label for name, label in document.routed_to.items() if name not in routes
+        }
+        return replace(document, events=document.events + len(sent), routed_to=routed_to)
 
     def _takers(self, document: DocumentRecord) -> list[str]:
         predicted = document.prediction.confidence if document.prediction else 0

@@ -172,7 +172,9 @@ def test_ids_that_a_restore_has_lost_are_not_given_again(source, cluster):
     for document in (old, new):
         call(client, "DELETE", f"{MAIL}/documents/{document}")
     left = call(client, "GET", f"{MAIL}/deliveries").json()["deliveries"]
-    assert not {old, new} & {event["document_id"] for event in left}
+    theirs = [event for event in left if event["document_id"] in (old, new)]
+    assert {event["id"] for event in theirs if event["erased"]} >= events.keys()
+    assert all(event["erased"] or event["type"] == "document.withdrawn" for event in theirs)
 
 
 def test_erasure_waits_for_a_backup_and_no_longer(source):

@@ -87,12 +87,17 @@ def test_a_failure_is_announced_once_whatever_becomes_of_its_label(archive):
 
 def test_predictions_follow_when_all_examples_of_a_class_are_relabelled(archive):
     archive.teach("invoice", "claim")
+    archive.route("invoices", when={"label": "invoice"})
+    archive.route("bills", when={"label": "bill"})
     document = archive.add(page("invoice", 5))
     assert document["prediction"]["label"] == "invoice"
     examples = archive.ids(label="invoice")
     archive.call("PATCH", "/documents", json={"ids": examples, "label": "bill"})
     archive.service.settle(archive.name)
     assert archive.again(document)["prediction"]["label"] == "bill"
+    reasons = [event["data"].get("reason") for event in archive.events("invoices")]
+    assert reasons == [None, "reclassified"]
+    assert [event["type"] for event in archive.events("bills")] == ["document.classified"]
     assert archive.get("/labels")["labels"] == [
         {"label": "bill", "labelled": 3, "predicted": 1},
         {"label": "claim", "labelled": 3, "predicted": 0},
