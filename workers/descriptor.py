@@ -65,4 +65,6 @@ def job_table(worker: Worker) -> JobTable:
 
     # One slot more than processes, so that they have work while a job commits.
     slots: dict[Queue, int] = {"descriptor": processes + 1, "upkeep": 4}
-    return JobTable(handlers.by_type, slots, close=sandbox.close, tidy=caches.prune)
+    return JobTable(
+        handlers.by_type, slots, close=sandbox.close, tidy=caches.prune, express=["descriptor"]
+    )
