@@ -48,12 +48,12 @@ def observe(index, labelled):
     for query in queries:
         clause = phrase_of(query)
         for model, length in (("lexicon", 0), ("reading", len(query))):
-            matches = Matches(clause, index.scopes, 0, lexicon=model == "lexicon")
+            matches = Matches(clause, index.corpus.scopes, 0, lexicon=model == "lexicon")
             for key in matches.keys[:CANDIDATES]:
                 features = calibration.literal_features(key >> ORDER_SHIFT, clause.open_ended)
                 hit = inexact.Judged(0, int(key & PLACE), clause, 0, length)
                 yield model, features, is_right(hit)
-        shortlist = inexact.apart(*inexact.shortlist(matches, index.scopes, 0))
+        shortlist = inexact.apart(*inexact.shortlist(matches, index.corpus.scopes, 0))
         guesses = inexact.guesses(clause, *shortlist)[:CANDIDATES]
         for candidate, guess in zip(shortlist[0], guesses, strict=False):
             right = is_right(guess)

@@ -13,6 +13,7 @@ from pagehound.words.packing.pages import PackedPage, pack_page
 from pagehound.words.packing.terms import PageTerms
 from pagehound.words.reader import Reader
 from pagehound.words.reduction.iterative import reduce_page
+from pagehound.words.search.corpus import Corpus
 from pagehound.words.search.matching import find
 from pagehound.words.search.query import parse_query
 from pagehound.words.search.segment import build_segments
@@ -27,13 +28,15 @@ class Index:
     def __init__(self, texts, lexicon=None):
         reduced = [reduce_page(text, lexicon) for text in texts]
         self.pages = {row: PackedPage(pack_page(text)) for row, text in enumerate(reduced)}
-        self.scopes = build_segments(enumerate(map(PageTerms.of, reduced)))
+        self.corpus = Corpus(build_segments(enumerate(map(PageTerms.of, reduced))))
+        self.allowed = np.ones(len(reduced), bool)
 
     def search(self, query, **options):
         return self.find(parse_query(query), **options)
 
     def find(self, query, limit=DEPTH, **options):
-        return find(query, self.scopes, lambda _: self.pages, limit=limit, **options)[0]
+        options = {"allowed": self.allowed, **options}
+        return find(query, self.corpus, lambda _: self.pages, limit=limit, **options)[0]
 
 
 @cache

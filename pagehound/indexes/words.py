@@ -14,10 +14,11 @@ from pagehound.store.change_log import Position
 from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
 from pagehound.words.packing.pages import PackedPage
+from pagehound.words.search.corpus import Corpus
 from pagehound.words.search.matching import find
 from pagehound.words.search.passage import WordMatch
 from pagehound.words.search.query import Match, Query, check_script
-from pagehound.words.search.segment import SEGMENT_ENTRIES, Scope, build_segments, narrowed
+from pagehound.words.search.segment import SEGMENT_ENTRIES, Scope, build_segments
 
 
 @cache
@@ -66,12 +67,13 @@ class WordIndex:
         """Hits on the rows that are `allowed`, and the cursor for more."""
         self.refresh(newest)
         with self._lock:
-            scopes = self._scopes
-        check_script(query, self._readable, (s.segment.terms.alphabet for s in scopes))
+            corpus = Corpus(self._scopes)
+        check_script(query, self._readable, corpus.alphabets)
         return find(
             query,
-            narrowed(scopes, allowed),
+            corpus,
             self._pages,
+            allowed=allowed,
             match=match,
             limit=limit,
             min_score=min_score,

@@ -1,5 +1,7 @@
 """Distinct terms in UTF-8, sorted, so that those with a prefix have consecutive numbers."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,9 +23,15 @@ class Dictionary:
 
     def __init__(self, letters: Bytes, bounds: Integers) -> None:
         self.letters, self.bounds = letters, bounds
-        spelled, wide = letters.tobytes(), letters[letters > 0x7F].tobytes().decode()
-        self.alphabet = frozenset([*(chr(c) for c in range(0x80) if c in spelled), *set(wide)])
-        self._longest = int(np.diff(bounds).max(initial=0))
+
+    @cached_property
+    def alphabet(self) -> frozenset[str]:
+        spelled, wide = self.letters.tobytes(), self.letters[self.letters > 0x7F].tobytes().decode()
+        return frozenset([*(chr(c) for c in range(0x80) if c in spelled), *set(wide)])
+
+    @cached_property
+    def _longest(self) -> int:
+        return int(np.diff(self.bounds).max(initial=0))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1

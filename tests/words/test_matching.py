@@ -17,6 +17,7 @@ from pagehound.words.search.near import CUT, EDIT, near_candidates
 from pagehound.words.search.query import parse_query, phrase_of
 from pagehound.words.search.segment import build_segments
 from pagehound.words.search.standing_queries import matching_queries
+from tests.words.archive import EVERYTHING, Archive
 from tests.words.written import written
 
 
@@ -203,24 +204,24 @@ def test_an_alignment_costs_what_the_best_substring_does(text, word):
 
 
 def test_only_a_bounded_number_of_candidates_is_rescored():
-    scopes, pages = indexed(["inv[ao]ice"] * 300)
+    archive = Archive(*["inv[ao]ice"] * 300)
     fetched = set()
 
     def counted(rows):
         fetched.update(rows)
-        return pages(rows)
+        return archive.pages
 
-    hits, _ = find(parse_query("invoice"), scopes, counted, limit=1000)
+    hits, _ = find(parse_query("invoice"), archive.corpus, counted, allowed=EVERYTHING, limit=1000)
     assert len(hits) == len(fetched) == inexact.MAX_RESCORED
 
 
 def test_a_word_that_holds_two_clauses_in_its_lexicon_is_one_hit():
-    hits, _ = find(parse_query("hotel motel"), *indexed(["[hm]otel"]), match="lexicon", limit=9)
+    hits = Archive("[hm]otel").hits("hotel motel", match="lexicon")
     assert len(hits) == 1
 
 
 def test_a_prefix_is_boxed_with_the_rest_of_its_token():
-    [hit], _ = find(parse_query("inv*"), *indexed(["re-invoice"]), limit=9)
+    [hit] = Archive("re-invoice").hits("inv*")
     assert hit.box == (30, 0, 100, 20)
     [key] = reading_matches(phrase_of("inv", prefix=True), indexed(["re-invoice"])[0])
     assert key >> ORDER_SHIFT >> DOUBT_BITS == PART
@@ -237,7 +238,7 @@ def test_any_query_on_any_page_gives_sound_hits(texts, typed, match):
         query = parse_query(typed)
     except BadQuery:
         return
-    hits, _ = find(query, *indexed(texts), match=match, limit=999, min_score=0)
+    hits, _ = Archive(*texts).search(query, match=match, limit=999, min_score=0)
     for hit in hits:
         assert 0 <= hit.score <= 1
         assert hit.box[0] < hit.box[2]

@@ -10,11 +10,11 @@ from pagehound.words.search import standing_queries
 from pagehound.words.search.calibration import DEFAULT_MIN_SCORE
 from pagehound.words.search.inexact import shortlist
 from pagehound.words.search.literal import Matches
-from pagehound.words.search.matching import find
 from pagehound.words.search.prefilter import Prefilter
 from pagehound.words.search.query import parse_query
 from pagehound.words.search.segment import build_segments
 from pagehound.words.search.standing_queries import matching_queries, warm_standing_queries
+from tests.words.archive import Archive
 from tests.words.written import written
 
 TEXT = (
@@ -34,9 +34,9 @@ def plainly_matching(queries, pages):
     """By a whole search for every query on every page."""
     found = set()
     for page in pages:
-        scopes = build_segments([(0, PageTerms.of(page.unpack()))])
+        archive = Archive(page.unpack())
         for query in queries:
-            if find(parse_query(query), scopes, lambda _, page=page: {0: page}, limit=1)[0]:
+            if archive.hits(query, limit=1):
                 found.add(query)
     return found
 

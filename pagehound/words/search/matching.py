@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pagehound.errors import BadQuery
 from pagehound.words.lattice import Lattice
@@ -11,6 +12,7 @@ from pagehound.words.packing.pages import PackedPage, pack_page
 from pagehound.words.packing.terms import PageTerms
 from pagehound.words.page_text import Line, PageText, Word
 from pagehound.words.search.calibration import DEFAULT_MIN_SCORE
+from pagehound.words.search.corpus import Corpus
 from pagehound.words.search.inexact import MAX_RESCORED, Judged, Pages, judge_pages, judge_places
 from pagehound.words.search.keys import NO_KEY, PLACE
 from pagehound.words.search.literal import Matches, clause_matches, early_hits, page_hits
@@ -36,15 +38,17 @@ def warm() -> None:
     line = Line((Word("word", (0, 0, 4, 1), (0, 4), 0.5, ("word", "ward")),), lattice)
     # The longer page is left out, as by a narrow filter, which has a loop of its own.
     pages = [PageText((line,), 0, 0.5), PageText((line,) * 9, 0, 0.5)]
-    scopes = narrowed(build_segments(enumerate(map(PageTerms.of, pages))), np.ones(1, np.bool_))
-    find(parse_query("ward"), scopes, lambda _: {0: PackedPage(pack_page(pages[0]))}, limit=1)
+    corpus = Corpus(build_segments(enumerate(map(PageTerms.of, pages))))
+    packed = {0: PackedPage(pack_page(pages[0]))}
+    find(parse_query("ward"), corpus, lambda _: packed, allowed=np.ones(1, np.bool_), limit=1)
 
 
 def find(
     query: Query,
-    scopes: Sequence[Scope],
+    corpus: Corpus,
     pages: Pages,
     *,
+    allowed: NDArray[np.bool_],
     match: Match = "auto",
     limit: int,
     min_score: float | None = None,
@@ -65,6 +69,7 @@ def find(
         fetched.update(pages(set(rows) - fetched.keys()))
         return fetched
 
+    scopes = narrowed(corpus.scopes, allowed)
     ranked = _ranked(query, scopes, fetch, match, min_score, limit + 1, after)
     fetch(hit.row for _, hit in ranked[:limit])
     shown = [

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
 from pagehound.threads import usable_cores
-from pagehound.words.dictionary import Bytes, number_terms
+from pagehound.words.dictionary import Bytes, Dictionary, number_terms
 from pagehound.words.packing.terms import POSITION_BITS, TOKEN, PageTerms
-from pagehound.words.ragged import Integers, group
+from pagehound.words.ragged import Integers, group, select
+from pagehound.words.search.array_file import Buffer, read_arrays, write_arrays
 from pagehound.words.search.bigram_index import BigramIndex
 
 TOKEN_SHIFT, RANK_SHIFT = 9, 5
@@ -27,6 +29,8 @@ SEGMENT_ENTRIES = 1 << (31 - TOKEN_SHIFT)
 TERM_SHIFT, MARKS = 8, 255
 """A token of the text is its term << 8 | its marks."""
 
+_SIGNATURE = b"PHSEG000"
+_TYPES = "<i8", "<i4", "<i4", "<i4", "<i4", "<i4", "u1", "<i4"
 _SIGNPOST_BITS = 6
 _MOST_BUILDERS = 3
 """Threads. No more could be kept busy by the one that fetches pages."""
@@ -38,41 +42,69 @@ Stream = tuple[Integers, Bytes, Integers, Integers, Integers]
 class Segment:
     """Never changed once built. Tokens are numbered through its pages, which come by row."""
 
-    def __init__(self, pages: Sequence[tuple[int, PageTerms]]) -> None:
+    def __init__(self, arrays: Sequence[NDArray[Any]]) -> None:
+        self._arrays = arrays
+        self.rows, self.starts, self.tokens, self.offsets, self.postings = arrays[:5]
+        self._signposts, letters, bounds = arrays[5:]
+        self.terms = Dictionary(letters, bounds)
+
+    @classmethod
+    def of(cls, pages: Sequence[tuple[int, PageTerms]]) -> Self:
         rows, records = zip(*pages, strict=True)
-        marks, ranks, terms = (b"".join(column) for column in zip(*records, strict=True))
-        self.terms, numbers = number_terms(terms, len(marks))
+        marks, ranks, spelled = (b"".join(column) for column in zip(*records, strict=True))
+        terms, numbers = number_terms(spelled, len(marks))
         is_token = (np.frombuffer(marks, np.uint8) & TOKEN).view(np.bool_)
         tokens_before = np.zeros(len(marks) + 1, np.int32)
         np.cumsum(is_token, out=tokens_before[1:])
-        self.rows = np.array(rows, np.int64)
-        self.row_count = max(rows) + 1
-        self.starts = tokens_before[np.cumsum([0, *(len(record.marks) for record in records)])]
-        """The first token of each page, and then the number of tokens."""
+        starts = tokens_before[np.cumsum([0, *(len(record.marks) for record in records)])]
         read = numbers[is_token]
-        self.tokens = read << TERM_SHIFT | np.frombuffer(marks, np.uint8)[is_token]
-        """The pages' text, against which a match is followed up."""
-        self._signposts = self.pages_of(
-            np.arange(0, len(read), 1 << _SIGNPOST_BITS, dtype=np.int32)
-        )
-        """The page of every 64th token."""
-
+        tokens = read << TERM_SHIFT | np.frombuffer(marks, np.uint8)[is_token]
+        signposts = starts.searchsorted(np.arange(0, len(read), 1 << _SIGNPOST_BITS), "right") - 1
         postings = (tokens_before[1:] - 1) << TOKEN_SHIFT
         postings |= np.frombuffer(ranks, np.uint8).astype(np.int32) << RANK_SHIFT
-        postings[is_token] |= self._next_letters(read) & NEXT_LETTER
-        self.offsets, self.postings = group(numbers, postings, len(self.terms))
-        """The postings of a term are in the order of the text."""
-
-        # A term that is only in reduced lexicons is looked up whole or by prefix alone.
-        ever_read = np.zeros(len(self.terms), np.bool_)
-        ever_read[read] = True
-        self.bigrams = BigramIndex(self.terms, np.flatnonzero(ever_read))
-
-    def _next_letters(self, terms: Integers) -> Bytes:
-        initials = self.terms.letters[self.terms.bounds[:-1]].take(terms)
+        initials = terms.letters[terms.bounds[:-1]].take(read)
         # The empty tokens of punctuation are passed over.
         filled = initials != ord("\n")
-        return np.asarray(np.append(initials[filled], np.uint8(0))[filled.cumsum(dtype=np.int32)])
+        following = np.append(initials[filled], np.uint8(0))[filled.cumsum(dtype=np.int32)]
+        postings[is_token] |= following & NEXT_LETTER
+        lists = group(numbers, postings, len(terms))
+        text = signposts.astype(np.int32), terms.letters, terms.bounds
+        return cls([np.array(rows, np.int64), starts, tokens, *lists, *text])
+
+    @classmethod
+    def from_buffer(cls, buffer: Buffer) -> Self:
+        return cls(read_arrays(_SIGNATURE, _TYPES, buffer))
+
+    def to_bytes(self) -> bytes:
+        return write_arrays(_SIGNATURE, _TYPES, self._arrays)
+
+    def pages(self, kept: NDArray[np.bool_]) -> Iterator[tuple[int, PageTerms]]:
+        """Those of the pages that it was made of which are `kept`."""
+        terms = np.arange(len(self.terms)).repeat(np.diff(self.offsets))
+        tokens = self.postings >> TOKEN_SHIFT
+        read = self.tokens[tokens] >> TERM_SHIFT == terms
+        order = np.lexsort((~read, tokens))
+        marks = ((self.tokens[tokens] & MARKS) * read)[order].astype(np.uint8)
+        ranks = (self.postings >> RANK_SHIFT & RANK)[order].astype(np.uint8)
+        edges, terms = tokens[order].searchsorted(self.starts), terms[order]
+        for page in np.flatnonzero(kept):
+            own = slice(edges[page], edges[page + 1])
+            spelled = select(terms[own], self.terms.bounds, self.terms.letters)
+            columns = marks[own].tobytes(), ranks[own].tobytes(), spelled.tobytes()
+            yield int(self.rows[page]), PageTerms(*columns)
+
+    @property
+    def alphabet(self) -> frozenset[str]:
+        return self.terms.alphabet
+
+    @property
+    def row_count(self) -> int:
+        return int(self.rows[-1]) + 1
+
+    @cached_property
+    def bigrams(self) -> BigramIndex:
+        """A term that is only in reduced lexicons is looked up whole or by prefix alone."""
+        return BigramIndex(self.terms, np.unique(self.tokens >> TERM_SHIFT).astype(np.intp))
 
     @property
     def stream(self) -> Stream:
@@ -112,11 +144,11 @@ class Scope(NamedTuple):
 def build_segments(pages: Iterable[tuple[int, PageTerms]]) -> list[Scope]:
     """`pages` come by row. Full segments are built while the next pages are fetched."""
     with ThreadPoolExecutor(min(usable_cores(), _MOST_BUILDERS)) as pool:
-        segments = list(pool.map(Segment, _batches(pages)))
+        segments = list(pool.map(Segment.of, batches(pages)))
     return [Scope(segment, np.ones(len(segment.rows), np.bool_)) for segment in segments]
 
 
-def _batches(pages: Iterable[tuple[int, PageTerms]]) -> Iterator[list[tuple[int, PageTerms]]]:
+def batches(pages: Iterable[tuple[int, PageTerms]]) -> Iterator[list[tuple[int, PageTerms]]]:
     batch, size = list[tuple[int, PageTerms]](), 0
     for page in pages:
         if batch and size + len(page[1].marks) > SEGMENT_ENTRIES:

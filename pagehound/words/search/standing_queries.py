@@ -56,7 +56,7 @@ class _StandingQueries:
         possible = self._prefilter.possible([word for line in text.lines for word in line.words])
         complete = np.logical_and.reduceat(possible[self._clauses], self._firsts)
         if candidates := np.flatnonzero(wanted & complete).tolist():
-            scopes = [Scope(Segment([(0, PageTerms.of(text))]), np.ones(1, np.bool_))]
+            scopes = [Scope(Segment.of([(0, PageTerms.of(text))]), np.ones(1, np.bool_))]
             for number in candidates:
                 if has_hit(self._queries[number], scopes, lambda _: {0: page}):
                     yield number
