@@ -136,7 +136,8 @@ def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool)
         release_freed_memory()
         log.info("The front end is ready")
         while True:
-            await asyncio.sleep(_CATCH_UP_SECONDS)
+            # In time to let go of a sealed file before it is deleted.
+            await asyncio.sleep(min(_CATCH_UP_SECONDS, settings.erase_seconds / 12))
             with suppress(RedisError, PagehoundError):
                 await asyncio.to_thread(front_end.catch_up)
 

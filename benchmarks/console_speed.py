@@ -13,7 +13,7 @@ from pagehound.layout.embedding import Embedding
 from pagehound.queries.groups import SLICE
 from pagehound.store.columns import batches
 from pagehound.store.descriptors import Descriptors
-from pagehound.store.word_store import WordStore
+from pagehound.store.text.word_store import WordStore
 from pagehound.words.packing.pages import pack_page
 from pagehound.words.packing.terms import PageTerms
 from tests.console.chromium import chromium
@@ -57,7 +57,7 @@ def fill(console, folder):
 
     codes = embedding.encode(sample)
     rows = add_documents(collection, PAGES, np.resize(codes, (PAGES, codes.shape[1])))
-    words = WordStore(collection.redis, collection.prefix)
+    words = WordStore(collection)
     texts = [
         (pack_page(text), PageTerms.of(text).to_bytes())
         for text in words.pages(range(len(examples)))

@@ -10,12 +10,12 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from pagehound.store.word_store import WordStore
 
 from benchmarks import filling
 from benchmarks.report import table
 from benchmarks.synthetic_text import stored_pages
 from pagehound.indexes.words import WordIndex
-from pagehound.store.word_store import WordStore
 from pagehound.words.folding import fold
 from pagehound.words.search.matching import warm
 from tests.serving import serve

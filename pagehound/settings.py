@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     allowed_hosts: CommaList = []
     redis_url: SecretStr | None = None
     blob_url: str | None = None
+    text_cache_dir: Path | None = None
     s3_machine_role: bool = False
     allow_unsafe_redis: bool = False
     webhook_allow: CommaList = []

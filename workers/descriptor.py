@@ -20,7 +20,8 @@ from pagehound.sandbox.self_test import check_formats
 from pagehound.sandbox.warmup import warm_layout, warm_routing
 from pagehound.store import append_only_file
 from pagehound.store.collection import drop_remains
-from pagehound.store.descriptors import Descriptors, discard_pack
+from pagehound.store.descriptors import Descriptors
+from pagehound.store.sealed_files import discard_file
 from workers.handlers import Handlers
 from workers.loop import BULK_NICENESS, JobTable, Worker
 
@@ -40,7 +41,8 @@ def job_table(worker: Worker) -> JobTable:
     handlers.for_documents(jobs.DescribePages, partial(describe_pages, sandbox))
     handlers.for_documents(jobs.Finish, partial(finish, caches))
     handlers.for_collection(jobs.Pack, lambda collection, _: Descriptors(collection).pack())
-    handlers.for_collection(jobs.Repack, lambda collection, _: Descriptors(collection).pack())
+    handlers.for_collection(jobs.Repack, lambda collection, _: upkeep.repack(collection))
+    handlers.for_collection(jobs.Seal, lambda collection, _: upkeep.seal_text(collection))
     handlers.for_collection(jobs.Refit, lambda collection, _: refit(collection))
     handlers.for_collection(
         jobs.Erase, lambda collection, job: erase(collection, job.number, job.rows)
@@ -56,10 +58,8 @@ def job_table(worker: Worker) -> JobTable:
     )
     handlers.for_store(jobs.Drop, drop_remains)
     handlers.for_store(jobs.DiscardOriginals, upkeep.discard_originals)
-    handlers.for_store(
-        jobs.DiscardPack,
-        lambda store, job: discard_pack(store, job.collection, job.pack, job.token),
-    )
+    handlers.for_store(jobs.DiscardFile, discard_file)
+    handlers.for_store(jobs.EraseFile, discard_file)
     handlers.for_store(jobs.ForgetDelivery, upkeep.forget_delivery)
     handlers.for_store(jobs.Compact, lambda store, _: append_only_file.rewrite(store.redis))
 

@@ -23,8 +23,8 @@ from pagehound.store.columns import batches
 from pagehound.store.descriptors import Descriptors
 from pagehound.store.documents import original_name
 from pagehound.store.pages import Pages, PageState
+from pagehound.store.text.word_store import WordStore
 from pagehound.store.transaction import Transaction
-from pagehound.store.word_store import WordStore
 
 _ROWS_AT_ONCE = 50
 _DOCUMENTS_AT_ONCE = 50
@@ -92,7 +92,7 @@ def _stage_rows(collection: Collection, rows: range, transaction: Transaction) -
         pages.stage(transaction, row, state, PageState(erased=True))
     read = [row for row, state in zip(rows, states, strict=True) if state.read]
     if read:
-        WordStore(collection.redis, collection.prefix).stage_removal(transaction, read)
+        WordStore(collection).stage_removal(transaction, read)
     Descriptors(collection).stage_erasure(transaction, rows)
     for codes in Codes.in_use(collection):
         codes.column.stage_zeros(transaction, rows)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from pagehound.records import CollectionRecord, DocumentRecord
 from pagehound.routing.rules import text_conditions
 from pagehound.store.collection import Collection
-from pagehound.store.word_store import WordStore
+from pagehound.store.text.word_store import WordStore
 from pagehound.words.search.standing_queries import matching_queries
 
 
@@ -48,6 +48,6 @@ class TextMatches:
     def _match(self, document: DocumentRecord) -> frozenset[str]:
         if document.text_matches and document.text_matches[0] == self._digest:
             return frozenset(self._conditions[at] for at in document.text_matches[1])
-        words = WordStore(self._collection.redis, self._collection.prefix)
-        pages = [page for page in words.packed_pages(document.rows) if page is not None]
+        words = WordStore(self._collection)
+        pages = [page for page in words.whole_pages(document.rows) if page is not None]
         return matching_queries(self._conditions, pages)

@@ -16,11 +16,11 @@ from pagehound.store.collection import Collection
 from pagehound.store.descriptors import Descriptors
 from pagehound.store.documents import Flag, label_code
 from pagehound.store.labels import Labels
-from pagehound.store.word_store import WordStore
+from pagehound.store.text.word_store import WordStore
 
 
 def stored_evidence(collection: Collection, rows: Sequence[int]) -> list[PageEvidence]:
-    words = WordStore(collection.redis, collection.prefix)
+    words = WordStore(collection)
     boxes = (partial(_stored_boxes, words, row) for row in rows)
     return list(
         map(PageEvidence, Descriptors(collection).read(rows), words.plain_texts(rows), boxes)

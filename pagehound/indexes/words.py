@@ -1,24 +1,33 @@
-"""Word search over one collection: its postings in Redis, inverted in this process's memory."""
+"""Word search over one collection: its sealed segments, mapped, and the tail that is not sealed."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Mapping
 from functools import cache
-from heapq import merge
 from threading import Lock
-from weakref import WeakSet
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.memory import release_freed_memory
+from pagehound.errors import NotFound
 from pagehound.store.change_log import Position
-from pagehound.store.word_store import WordStore
+from pagehound.store.collection import Collection
+from pagehound.store.text.local_copies import LocalCopies
+from pagehound.store.text.page_packs import forget_fetched_pages
+from pagehound.store.text.segments import Content, SegmentFile, Segments
+from pagehound.store.text.word_store import WordStore
 from pagehound.words.folding import fold
 from pagehound.words.packing.pages import PackedPage
+from pagehound.words.packing.terms import PageTerms
 from pagehound.words.search.corpus import Corpus
 from pagehound.words.search.matching import find
+from pagehound.words.search.merging import merge_segments
 from pagehound.words.search.passage import WordMatch
 from pagehound.words.search.query import Match, Query, check_script
-from pagehound.words.search.segment import SEGMENT_ENTRIES, Scope, build_segments
+from pagehound.words.search.segment import SEGMENT_ENTRIES, Scope, Segment, build_segments
+from pagehound.words.search.tiers import to_merge
+
+log = logging.getLogger(__name__)
 
 
 @cache
@@ -27,34 +36,43 @@ def _folded(alphabet: frozenset[str]) -> frozenset[str]:
     return frozenset("".join(map(fold, alphabet)))
 
 
+class _Mapped(NamedTuple):
+    content: Content
+    segment: Segment
+
+
+class _View(NamedTuple):
+    """The collection's text as of a position in its change log."""
+
+    position: Position
+    revision: bytes | None
+    """Of the manifest that `files` come from. The tail overrides them, and may be much newer."""
+    files: Mapping[SegmentFile, _Mapped]
+    sealed: list[Scope]
+    tail: list[Scope]
+    corpus: Corpus
+
+
 class WordIndex:
-    """Safe for threads: a search works on the segments that were current when it began."""
+    """Safe for threads: a search works on the view that was current when it began.
 
-    def __init__(self, store: WordStore, readable: frozenset[str]) -> None:
-        self._store = store
-        self._readable = _folded(readable)
+    A search only adds the latest pages to the tail. New segments are taken over by `tend`, beside
+    the searches.
+    """
+
+    def __init__(self, copies: LocalCopies, readable: frozenset[str]) -> None:
+        self._copies, self._readable = copies, _folded(readable)
+        self._view: _View | None = None
+        self._verified: set[SegmentFile] = set()
         self._lock = Lock()
-        self._scopes: list[Scope] = []
-        self._position: Position | None = None
 
-    def refresh(self, newest: Position | None = None) -> None:
-        """Catch up with the log, or load everything if it no longer reaches back far enough."""
-        with self._lock:
-            before = WeakSet(scope.segment for scope in self._scopes)
-            # The log is read first, so a page written meanwhile is at worst loaded twice.
-            position, changed = self._store.log.spans_after(self._position, newest)
-            if changed is None:
-                self._scopes, self._position = [], None
-                self._scopes = build_segments(self._store.terms(sorted(self._store.rows())))
-            elif rows := {row for span in changed["words"] for row in span}:
-                self._scopes = self._updated(rows)
-            self._position = position
-            built = sum(len(s) for s, _ in self._scopes if s not in before)
-            if built > SEGMENT_ENTRIES // 16:
-                release_freed_memory()
+    @property
+    def maps_files(self) -> bool:
+        return bool(self._view and self._view.files)
 
     def search(
         self,
+        collection: Collection,
         query: Query,
         *,
         allowed: NDArray[np.bool_],
@@ -62,17 +80,21 @@ class WordIndex:
         limit: int = 20,
         min_score: float | None = None,
         cursor: str | None = None,
-        newest: Position | None = None,
     ) -> tuple[list[WordMatch], str | None]:
         """Hits on the rows that are `allowed`, and the cursor for more."""
-        self.refresh(newest)
-        with self._lock:
-            corpus = Corpus(self._scopes)
+        if damaged := self._written_to():
+            self.repair(collection, damaged)
+        corpus, words = self._refresh(collection).corpus, WordStore(collection)
         check_script(query, self._readable, corpus.alphabets)
+
+        def pages(rows: Iterable[int]) -> dict[int, PackedPage]:
+            found = zip(listed := list(rows), words.packed_pages(listed), strict=True)
+            return {row: page for row, page in found if page is not None}
+
         return find(
             query,
             corpus,
-            self._pages,
+            pages,
             allowed=allowed,
             match=match,
             limit=limit,
@@ -80,26 +102,109 @@ class WordIndex:
             cursor=cursor,
         )
 
-    def _pages(self, rows: Iterable[int]) -> dict[int, PackedPage]:
-        listed = list(rows)
-        pages = zip(listed, self._store.packed_pages(listed), strict=True)
-        return {row: page for row, page in pages if page is not None}
+    def tend(self, collection: Collection) -> None:
+        """Take over what workers have sealed, and let go of the files that it replaces."""
+        if self._view is None or self._view.revision != Segments(collection).revision:
+            self._reload(collection)
+        self._refresh(collection)
 
-    def _updated(self, changed: set[int]) -> list[Scope]:
-        """The changed pages make a new segment, with what is left of half-empty and small ones.
+    def damaged_copies(self) -> list[SegmentFile]:
+        """Those that were written to. Each call also reads one file whole, to find decay."""
+        files = self._view.files if self._view else {}
+        self._verified &= files.keys()
+        damaged = self._written_to()
+        if not damaged and (file := next(iter(files.keys() - self._verified), None)):
+            self._verified.add(file)
+            if not file.is_intact(files[file].content):
+                damaged.append(file)
+        return damaged
 
-        A segment is taken in unless it is over twice the rest together, so there are few of them,
-        and a page is indexed again only when its segment grows by half.
-        """
-        gone = np.fromiter(changed, np.int64)
-        scopes = [Scope(s, pages & ~np.isin(s.rows, gone)) for s, pages in self._scopes]
-        fresh = list(self._store.terms(sorted(changed)))
-        rows, size, kept = list[int](), sum(len(terms.marks) for _, terms in fresh), []
-        for scope in sorted(scopes, key=lambda scope: len(scope.segment)):
-            small = len(scope.segment) <= min(2 * size, SEGMENT_ENTRIES // 2)
-            if small or scope.pages.mean() < 0.5:
-                rows += scope.segment.rows[scope.pages].tolist()
-                size += int(len(scope.segment) * scope.pages.mean())
+    def repair(self, collection: Collection, damaged: list[SegmentFile]) -> None:
+        for file in damaged:
+            if self._copies.discard(file):
+                log.warning("The local copy of %s was damaged, and is fetched again", file.name)
             else:
-                kept.append(scope)
-        return [*kept, *build_segments(merge(fresh, self._store.terms(sorted(rows))))]
+                log.error("%s", file.damaged())
+        self._reload(collection, besides=damaged)
+
+    def _written_to(self) -> list[SegmentFile]:
+        return list(filter(self._copies.is_damaged, self._view.files if self._view else ()))
+
+    def _reload(self, collection: Collection, besides: Iterable[SegmentFile] = ()) -> None:
+        view = self._load(collection, besides)
+        with self._lock:
+            self._view = view
+
+    def _refresh(self, collection: Collection) -> _View:
+        with self._lock:
+            view = self._view and _followed(self._view, collection)
+            self._view = view = view or self._load(collection)
+            return view
+
+    def _load(self, collection: Collection, besides: Iterable[SegmentFile] = ()) -> _View:
+        """The log comes first and the manifest last, so a page is at worst taken in twice."""
+        words, unfit = WordStore(collection), set(besides)
+        held = {f: m for f, m in (self._view.files if self._view else {}).items() if f not in unfit}
+        while True:
+            position = collection.log.newest()
+            changed = dict(words.terms(words.unsealed()))
+            manifest = Segments(collection)
+            try:
+                files = {file: held.get(file) or self._map(file) for file in manifest.files}
+                break
+            except NotFound:
+                if Segments(collection).revision == manifest.revision:
+                    raise
+        self._copies.keep_only(collection.id, files)
+        forget_fetched_pages()
+        whole = [Scope(one, np.ones(len(one.rows), np.bool_)) for _, one in files.values()]
+        return _with_changes(position, manifest.revision, files, whole, [], changed)
+
+    def _map(self, file: SegmentFile) -> _Mapped:
+        content = self._copies.open(file)
+        try:
+            return _Mapped(content, Segment.from_buffer(content))
+        except ValueError:
+            if not self._copies.discard(file):
+                raise file.damaged() from None
+        content = self._copies.open(file)
+        return _Mapped(content, Segment.from_buffer(content))
+
+
+def _followed(view: _View, collection: Collection) -> _View | None:
+    """None if the log, or Redis's postings, no longer reach back to the view."""
+    position, spans = collection.log.spans_after(view.position, collection.position)
+    if spans is None:
+        return None
+    if not (rows := sorted({row for span in spans["words"] for row in span})):
+        return view._replace(position=position)
+    if len(changed := dict(WordStore(collection).terms(rows))) < len(rows):
+        return None
+    return _with_changes(position, view.revision, view.files, view.sealed, view.tail, changed)
+
+
+def _with_changes(
+    position: Position,
+    revision: bytes | None,
+    files: Mapping[SegmentFile, _Mapped],
+    sealed: list[Scope],
+    tail: list[Scope],
+    changed: Mapping[int, PageTerms | None],
+) -> _View:
+    """`changed` has ascending rows, each with its new postings, or None if it was removed."""
+    rows = np.fromiter(changed, np.int64)
+    sealed, tail = ([_without(scope, rows) for scope in scopes] for scopes in (sealed, tail))
+    tail = [scope for scope in tail if scope.pages.any()]
+    tail += build_segments((row, terms) for row, terms in changed.items() if terms)
+    if chosen := to_merge([len(scope.segment) for scope in tail], SEGMENT_ENTRIES // 8):
+        merged = merge_segments([tail[at] for at in chosen])
+        tail = [scope for at, scope in enumerate(tail) if at not in chosen]
+        tail += (Scope(one, np.ones(len(one.rows), np.bool_)) for one in merged)
+    return _View(position, revision, files, sealed, tail, Corpus([*sealed, *tail]))
+
+
+def _without(scope: Scope, rows: NDArray[np.int64]) -> Scope:
+    own = scope.segment.rows
+    if not len(rows) or rows[0] > own[-1] or rows[-1] < own[0]:
+        return scope
+    return Scope(scope.segment, scope.pages & ~np.isin(own, rows))

@@ -3,11 +3,14 @@
 The ledger stores them, so they are part of the store's format.
 """
 
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import msgspec
 
 from pagehound.jobs.queues import Priority, Queue
+
+FileKind = Literal["packs", "text-packs", "segments"]
+"""Sealed files: packs of descriptors, packs of pages' text, and the word index's segments."""
 
 
 class Job(msgspec.Struct, frozen=True, array_like=True, tag=True):
@@ -110,8 +113,12 @@ class Pack(Job, frozen=True):
     """Move descriptors from Redis to the blob store."""
 
 
+class Seal(Job, frozen=True):
+    """Move pages' text from Redis to the blob store, and merge small segments."""
+
+
 class Repack(Job, frozen=True):
-    """Rewrite the packs that hold descriptors of deleted pages."""
+    """Rewrite the sealed files that hold deleted pages."""
 
     erases = True
 
@@ -157,11 +164,18 @@ class DiscardOriginals(Job, frozen=True):
     count: int
 
 
-class DiscardPack(Job, frozen=True):
-    """Delete a pack that was replaced, or never recorded."""
+class DiscardFile(Job, frozen=True):
+    """Delete a sealed file that was replaced, or never recorded."""
 
-    pack: int
+    kind: FileKind
+    slot: int
     token: str
+
+
+class EraseFile(DiscardFile, frozen=True):
+    """Likewise, for one that holds a deleted page."""
+
+    erases = True
 
 
 class Compact(Job, frozen=True):
@@ -175,7 +189,7 @@ class Compact(Job, frozen=True):
 _decode = msgspec.json.Decoder(
     (Describe | ReadWords | Finish | DescribePages | ReadPages | Reprocess | RenameLabel)
     | (Deliver | ForgetDelivery | Pack | Repack | Refit | Erase | Redact | Drop)
-    | (DiscardOriginals | DiscardPack | Compact)
+    | (DiscardOriginals | Seal | DiscardFile | EraseFile | Compact)
 ).decode
 
 

@@ -14,8 +14,8 @@ from pagehound.sandbox.pool import Sandbox
 from pagehound.store.collection import Collection
 from pagehound.store.lexicons import load_lexicon
 from pagehound.store.pages import PageState
+from pagehound.store.text.word_store import WordStore
 from pagehound.store.transaction import Stale, Transaction
-from pagehound.store.word_store import WordStore
 from pagehound.words.packing.pages import pack_page
 from pagehound.words.packing.terms import PageTerms
 from pagehound.words.page_text import PageText
@@ -38,7 +38,7 @@ class ReducedText:
         collection, text = self._collection, self._text
         if self._lexicon_version != collection.record.lexicon_version:
             self._reduce()
-        WordStore(collection.redis, collection.prefix).stage_packed(transaction, row, *self._packed)
+        WordStore(collection).stage_packed(transaction, row, *self._packed)
         return replace(
             state,
             read=True,

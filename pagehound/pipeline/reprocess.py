@@ -22,8 +22,8 @@ from pagehound.store.columns import CHUNK
 from pagehound.store.documents import Documents, Flag
 from pagehound.store.labels import Labels
 from pagehound.store.pages import Pages, PageState
+from pagehound.store.text.word_store import WordStore
 from pagehound.store.transaction import Transaction
-from pagehound.store.word_store import WordStore
 
 _DOCUMENTS_AT_ONCE = 100
 _REOPENED_AT_ONCE = 100
@@ -74,7 +74,7 @@ def _read_examples(lifecycle: Lifecycle) -> bool:
 
 def _update_texts(collection: Collection, numbers: range, deadline: float) -> bool:
     """Reduce them with the current lexicon, or erase them. False if time ran out."""
-    words = WordStore(collection.redis, collection.prefix)
+    words = WordStore(collection)
     uploads = [one for one in Documents(collection).find(numbers).values() if not one.parent]
     all_pages = Pages(collection).get_many([document.rows for document in uploads])
     for document, pages in zip(uploads, all_pages, strict=True):
@@ -109,7 +109,7 @@ def _stage_text(
     if not _is_outdated(collection.record, document, old):
         return
     if not _keeps_text(collection.record, document):
-        WordStore(collection.redis, collection.prefix).stage_removal(transaction, [row])
+        WordStore(collection).stage_removal(transaction, [row])
         unread = dataclasses.replace(old, read=False, confidence=0, words=0, lexicon_version=0)
         pages.stage(transaction, row, old, unread)
         collection.stage_count(transaction, "example_readings", 1)

@@ -12,7 +12,7 @@ from pagehound.store.collection import Collection
 from pagehound.store.descriptors import Descriptors
 from pagehound.store.documents import Documents, Flag
 from pagehound.store.pages import Pages
-from pagehound.store.word_store import WordStore
+from pagehound.store.text.word_store import WordStore
 
 SLICE = 1000
 """Documents compared at once. As many can be labelled in one request."""
@@ -60,7 +60,7 @@ def suggest_groups(collection: Collection, catalogue: Catalogue, before: int | N
     rows = np.array([row for _, row in members], np.int64)
     descriptors = Descriptors(collection).read(rows.tolist())
     present = np.flatnonzero(descriptors.any(axis=1))
-    texts = WordStore(collection.redis, collection.prefix).plain_texts(rows[present].tolist())
+    texts = WordStore(collection).plain_texts(rows[present].tolist())
     found = group_pages(descriptors[present], texts)
     return GroupList(
         groups=[

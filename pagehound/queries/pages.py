@@ -14,7 +14,7 @@ from pagehound.sandbox.pool import Sandbox
 from pagehound.store.collection import Collection
 from pagehound.store.documents import original_name
 from pagehound.store.pages import Pages, PageState
-from pagehound.store.word_store import WordStore
+from pagehound.store.text.word_store import WordStore
 from pagehound.words.page_text import Box, PageText
 
 _ANY_BYTES = "application/octet-stream"
@@ -64,7 +64,7 @@ def page_text(
     collection: Collection, document: DocumentRecord, n: int
 ) -> tuple[PageState, PageText]:
     state = _page_state(collection, document, n)
-    (text,) = WordStore(collection.redis, collection.prefix).pages([document.rows[n - 1]])
+    (text,) = WordStore(collection).pages([document.rows[n - 1]])
     if text is None and not state.blank:
         raise Conflict(f"This page has no text: {_why_unread(collection, state)}.")
     return state, text or PageText((), 0, 0)

@@ -57,13 +57,13 @@ def search(
     rows = cache.catalogue.refresh(collection).rows
     allowed = filtered_rows(collection, cache, filter)
     matches, next_cursor = cache.words.search(
+        collection,
         query,
         allowed=rows["findable"] if allowed is None else allowed,
         match=match,
         limit=limit,
         min_score=min_score,
         cursor=cursor,
-        newest=collection.position,
     )
     numbers = rows["document"][[found.row for found in matches]].tolist()
     records, hits = documents.find(numbers), []

@@ -1,10 +1,10 @@
-"""Originals and descriptor packs, in a folder or in S3."""
+"""Originals and sealed files, in a folder or in S3."""
 
 import mmap
 import os
 import shutil
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
@@ -48,7 +48,10 @@ _UPLOAD_SIZES = [2**power for power in range(19, 31)]
 """From 512 KiB to 1 GiB. Each has a client with a time limit in proportion to it."""
 
 
-class Blobs(Protocol):
+class Blobs(Hashable, Protocol):
+    is_remote: bool
+    """Each read is a request over the network."""
+
     def put(self, blobs: Mapping[str, Source]) -> None:
         """Returns once all of them would survive a power cut."""
 
@@ -111,6 +114,8 @@ def _sync(path: Path) -> None:
 
 
 class FolderBlobs:
+    is_remote = False
+
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
         with _own_errors():
@@ -198,6 +203,8 @@ class S3Blobs:
 
     A request that stalls for half of `stall_seconds` gets a second try, and then fails.
     """
+
+    is_remote = True
 
     def __init__(self, url: str, *, stall_seconds: float, erase_seconds: float) -> None:
         patience = timedelta(seconds=stall_seconds / 2)

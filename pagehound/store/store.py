@@ -123,6 +123,10 @@ class Store:
         period = self.settings.erase_seconds / 3
         return (math.floor(time.time() / period) + 1) * period
 
+    def next_sealing_round(self) -> float:
+        """When new text is next sealed: between rounds of erasure, which write the same files."""
+        return min(self.next_erasure_round() + self.settings.erase_seconds / 6, time.time() + 30)
+
     def erasure_overdue(self) -> float:
         """By how many seconds the oldest deletion that is not yet erased is late."""
         since = self.ledger.erasing_since()

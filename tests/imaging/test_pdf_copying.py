@@ -156,6 +156,6 @@ def test_a_page_that_cannot_be_drawn_gives_way_to_a_notice(caplog):
     redacted = redact(data, {0, 2})
     assert SECRET not in contents(redacted)
     assert (text_of(redacted), is_picture(redacted)) == ("first", False)
-    for text in (text_of(redacted, 2), text_of(pdf_of_pages(data, 2, 3))):
-        assert "Page 3 of the original file is damaged" in text
+    for shown in (text_of(redacted, 2), text_of(pdf_of_pages(data, 2, 3))):
+        assert "Page 3 of the original file is damaged" in shown
     assert "A notice takes its place" in caplog.text

@@ -15,10 +15,11 @@ from tests.operations.simulated_user import FORMS, PATIENCE_SECONDS, Entry
 from tests.serving import until
 
 _AIM_SECONDS = 20
+_SEALING_SECONDS = 4
 
 
-def _watch_for(condition):
-    deadline = time.monotonic() + _AIM_SECONDS
+def _watch_for(condition, seconds=_AIM_SECONDS):
+    deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(RedisError):
             if condition():
@@ -78,6 +79,42 @@ def kill_in_refit(role, installation, user, chance):
     return struck
 
 
+def kill_in_sealing(role, installation, user, chance, *, merging=False):
+    """While a segment has been announced or written, and is not yet in the manifest.
+
+    A merge is told from a first sealing by there being no unsealed page.
+    """
+    redis, victim = installation.store.redis, _victim(installation, role)
+    prefix = Collection(installation.store, name="letters").prefix
+
+    def begun():
+        pipeline = redis.pipeline().exists(prefix + "segments:drafts")
+        drafting, unsealed = pipeline.exists(prefix + "words:unsealed").execute()
+        return drafting and not (merging and unsealed)
+
+    for _ in range(4):
+        user.send_letter()
+        if struck := _watch_for(begun, _SEALING_SECONDS):
+            break
+    _kill(installation, role, victim)
+    return struck
+
+
+def spoil_copy(installation, user, chance, *, remove):
+    """One of the segment files that the front end has mapped."""
+    user.send_letter()
+    copies = until(lambda: sorted(installation.disk.glob("copies/*/*/segments/*_????????")))
+    copy = chance.choice(copies)
+    with suppress(FileNotFoundError):
+        if remove:
+            copy.unlink()
+        else:
+            with copy.open("r+b") as file:
+                file.write(chance.randbytes(copy.stat().st_size))
+        return True
+    return False
+
+
 def fill_disk(installation, user, chance):
     refused = 0
     try:
@@ -129,6 +166,12 @@ FAULTS = {
     "kill -9 of the descriptor worker in a refit": partial(kill_in_refit, "descriptor"),
     "kill -9 of Redis in a refit": partial(kill_in_refit, "redis"),
     "kill -9 of the supervisor in a refit": partial(kill_in_refit, "supervisor"),
+    "kill -9 of the descriptor worker in a seal": partial(kill_in_sealing, "descriptor"),
+    "kill -9 of the descriptor worker in a merge": partial(
+        kill_in_sealing, "descriptor", merging=True
+    ),
+    "a damaged copy of a segment": partial(spoil_copy, remove=False),
+    "a missing copy of a segment": partial(spoil_copy, remove=True),
     "a full disk": fill_disk,
     "a file that crashes its decoder on upload": crash_on_opening,
     "a page that crashes its decoder": partial(spoil_decoding, faulty_decoders.CRASH_ON_DECODING),

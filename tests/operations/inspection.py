@@ -1,15 +1,19 @@
 """What a fault run left behind, against what its clients were told. Each finding is a list."""
 
 from collections import Counter, defaultdict
+from typing import get_args
 
 import numpy as np
 
+from pagehound.jobs.types import FileKind
 from pagehound.store.codes import Codes
 from pagehound.store.collection import Collection
-from pagehound.store.descriptors import Descriptors, pack_name
+from pagehound.store.descriptors import Descriptors
 from pagehound.store.documents import Documents, original_name
 from pagehound.store.pages import Pages
-from pagehound.store.word_store import WordStore
+from pagehound.store.sealed_files import SealedFiles
+from pagehound.store.text.segments import Segments
+from pagehound.store.text.word_store import WordStore
 from tests.operations.simulated_user import FORMS, LETTERS
 
 WEBHOOKS = ("accounts", "archive")
@@ -92,8 +96,10 @@ def _index_faults(collection, listed):
     descriptors = Descriptors(collection).read(rows)
     wrong = Pages(collection).owners.read(rows)["document"] != wanted
     wrong |= descriptors.any(axis=1) != (wanted > 0)
-    read = np.isin(rows, list(WordStore(collection.redis, collection.prefix).rows()))
-    wrong |= read != (wanted > 0) & collection.record.read_text
+    with_text, manifest = (wanted > 0) & collection.record.read_text, Segments(collection)
+    wrong |= np.array([bool(page) for page in WordStore(collection).whole_pages(rows)]) != with_text
+    sealed = [row for file in manifest.files for row in manifest.open(file).rows.tolist()]
+    wrong |= np.bincount(sealed, minlength=len(rows)) != with_text
     for codes in Codes.in_use(collection):
         fresh = codes.embedding.encode(descriptors) * (wanted > 0)[:, None]
         # A projection that is all but zero may round either way.
@@ -121,8 +127,9 @@ def _blob_faults(installation, collections, listed):
     for path, collection in collections.items():
         numbers = (Documents(collection).number(document["id"]) for document in listed[path])
         wanted |= {original_name(collection.id, number) for number in numbers}
-        packs = collection.redis.hgetall(collection.prefix + "packs")
-        wanted |= {pack_name(collection.id, int(at), token.decode()) for at, token in packs.items()}
+        for kind in get_args(FileKind):
+            files = SealedFiles(collection, kind)
+            wanted |= {files.name(slot, token) for slot, token in files.current().items()}
     found = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
     return sorted(found ^ wanted)
 

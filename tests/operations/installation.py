@@ -41,7 +41,13 @@ class Installation:
         faulty_decoders = f"PYTHONPATH={here / 'faulty_decoders'}:{here.parents[1]}"
         command = [*enter, "--preserve-credentials", "env", faulty_decoders, *PAGEHOUND, "serve"]
         self.service = self._serving.enter_context(
-            serve(self.folder, command=command, port=self.port, **_SETTINGS)
+            serve(
+                self.folder,
+                command=command,
+                port=self.port,
+                text_cache_dir=self.folder / "copies",
+                **_SETTINGS,
+            )
         )
         url = (self.disk / "redis.url").read_text()
         self.store = Store(Settings(redis_url=url, blob_url=str(self.disk / "blobs")))

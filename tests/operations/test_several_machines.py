@@ -1,12 +1,13 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from unittest.mock import patch
 
 import psutil
 import pytest
 
-from pagehound.errors import Misconfigured, Unavailable
+from pagehound.errors import Misconfigured, NotFound, Unavailable
 from pagehound.imaging.redaction import redact
 from pagehound.settings import Settings
 from pagehound.store.blobs import open_blobs
@@ -64,6 +65,34 @@ def test_either_machines_workers_finish_what_the_other_took_in(cluster):
                 worker.send_signal(signal.SIGCONT)
         hits = call(client, "GET", f"{MAIL}/search?q=7300{number}").json()["hits"]
         assert [hit["document_id"] for hit in hits] == [document["id"]]
+
+
+def test_sealed_text_is_found_through_either_machine_and_erased_from_their_copies(cluster):
+    east, west = clients = [machine.front_end.client for machine in cluster.machines]
+    call(east, "PUT", MAIL)
+    gone, kept = upload(east, MAIL, tiff(letter("Quixotic zymurgy")), tiff(letter("Harbour")))
+
+    def holders():
+        """How many files hold the word: in the bucket, and among the machines' copies."""
+        with suppress(NotFound, FileNotFoundError):
+            blobs = cluster.store.blobs
+            contents = [*map(blobs.read, blobs.names(""))]
+            for machine in cluster.machines:
+                contents += (
+                    one.read_bytes() for one in machine.front_end.folder.rglob("segments/*")
+                )
+            return sum(b"zymurgy" in content for content in contents)
+
+    def found(word):
+        answers = (call(client, "GET", f"{MAIL}/search?q={word}").json() for client in clients)
+        return [[hit["document_id"] for hit in answer["hits"]] for answer in answers]
+
+    until(lambda: holders() == 3, pause=0.2)
+    assert found("zymurgy") == [[gone["id"]]] * 2
+    call(west, "DELETE", f"{MAIL}/documents/{gone['id']}")
+    assert found("zymurgy") == [[], []]
+    until(lambda: holders() == 0, pause=0.2)
+    assert found("harbour") == [[kept["id"]]] * 2
 
 
 def test_machines_talk_to_loopback_alone(cluster):

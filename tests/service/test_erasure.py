@@ -6,8 +6,10 @@ import pytest
 
 from pagehound.imaging.files import open_pages
 from pagehound.layout.describe import describe_page
-from pagehound.store.connection import connect
-from pagehound.store.store import key_prefix
+from pagehound.settings import Settings
+from pagehound.store.collection import Collection
+from pagehound.store.store import Store
+from pagehound.store.text.word_store import WordStore
 from tests.imaging.stacks import COPIED, DRAWN, SECRET, contents
 from tests.service.pages import page, saved
 from tests.serving import until
@@ -26,11 +28,12 @@ def traces(service, *needles):
 
 
 def stored_text(mailroom, document, row):
-    """The values in which Redis holds a page's words, which are compressed."""
-    prefix = key_prefix(document["id"].partition("-")[0])
-    with connect(mailroom.service.redis_url) as redis:
-        values = (redis.hget(f"{prefix}words:{key}", row) for key in ("pages", "terms"))
-        return [value for value in values if value]
+    """The record in which Redis or a pack holds a page's words, which are compressed."""
+    service = mailroom.service
+    store = Store(Settings(redis_url=service.redis_url, blob_url=str(service.folder / "blobs")))
+    with store.redis:
+        words = WordStore(Collection(store, document["id"].partition("-")[0]))
+        return list(filter(None, words.packs.read([row])))
 
 
 def descriptor_bytes(image):
@@ -47,9 +50,9 @@ def test_nothing_of_a_deleted_document_stays_in_the_data_folder(mailroom):
     mailroom.patch(document, label="narwhal")
     mailroom.add(page("order", 2))
     assert mailroom.found("zymurgy") == [document["id"]]
-    words = b"xylophonist", b"ext-wombat", b"axolotl"
+    words = b"xylophonist", b"ext-wombat", b"axolotl", b"zymurgy"
     needles = *words, *stored_text(mailroom, document, 1), saved(image), descriptor_bytes(image)
-    assert traces(mailroom.service, *needles) == set(needles)
+    until(lambda: traces(mailroom.service, *needles) == set(needles))
 
     mailroom.delete(document)
     assert mailroom.found("zymurgy") == []

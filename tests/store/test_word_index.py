@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from pagehound.administration.collections import put_collection
 from pagehound.errors import UnsupportedScript
 from pagehound.indexes.words import WordIndex
 from pagehound.store import change_log
-from pagehound.store.transaction import Transaction
-from pagehound.store.word_store import WordStore
+from pagehound.store.collection import Collection
+from pagehound.store.text.local_copies import LocalCopies
+from pagehound.store.text.sealing import seal
+from pagehound.store.text.word_store import WordStore
 from pagehound.words.page_text import PageText
 from pagehound.words.search import segment
 from pagehound.words.search.query import parse_query
@@ -20,24 +23,29 @@ EVERYTHING = np.ones(5000, bool)
 
 
 class Archive:
-    def __init__(self, redis):
-        self.redis = redis
-        self.store = WordStore(redis, "ph:{c0ffee}:")
-        self.index = WordIndex(self.store, READABLE)
+    def __init__(self, store):
+        self.store = store
+        self.index = WordIndex(LocalCopies(store), READABLE)
+        self.words = WordStore(put_collection(store, "mail", {}))
+
+    @property
+    def collection(self):
+        return Collection(self.store, name="mail")
 
     def add(self, *texts, first=0):
-        transaction = Transaction(self.redis)
-        for row, text in enumerate(texts, first):
-            self.store.stage_page(transaction, row, written(text) if type(text) is str else text)
-        transaction.commit()
+        def attempt(transaction):
+            for row, text in enumerate(texts, first):
+                self.words.stage_page(
+                    transaction, row, written(text) if type(text) is str else text
+                )
+
+        self.collection.transact(attempt)
 
     def remove(self, *rows):
-        transaction = Transaction(self.redis)
-        self.store.stage_removal(transaction, rows)
-        transaction.commit()
+        self.collection.transact(lambda transaction: self.words.stage_removal(transaction, rows))
 
     def hits(self, query, allowed=EVERYTHING, **options):
-        return self.index.search(parse_query(query), allowed=allowed, **options)[0]
+        return self.index.search(self.collection, parse_query(query), allowed=allowed, **options)[0]
 
     def rows(self, query, **options):
         return [hit.row for hit in self.hits(query, **options)]
@@ -46,7 +54,12 @@ class Archive:
         cursor = None
         while True:
             hits, cursor = self.index.search(
-                parse_query(query), allowed=EVERYTHING, limit=limit, cursor=cursor, **options
+                self.collection,
+                parse_query(query),
+                allowed=EVERYTHING,
+                limit=limit,
+                cursor=cursor,
+                **options,
             )
             yield from hits
             if cursor is None:
@@ -54,8 +67,8 @@ class Archive:
 
 
 @pytest.fixture
-def archive(redis):
-    return Archive(redis)
+def archive(store):
+    return Archive(store)
 
 
 def test_a_hit_has_its_box_text_and_line(archive):
@@ -97,18 +110,21 @@ def test_removal_leaves_only_row_numbers(archive, redis):
     archive.add("confidential salary", "", "menu")
     archive.remove(0, 1, 7)
     assert archive.rows("salary", min_score=0.01) == []
-    assert archive.store.plain_texts([0, 1, 2]) == [None, None, "menu"]
+    assert archive.words.plain_texts([0, 1, 2]) == [None, None, "menu"]
     archive.remove(2)
-    [log] = redis.keys()
-    assert log.startswith(b"ph:{c0ffee}:")
+    seal(archive.collection, erasing=True)
+    archive.words.clear_sealed_terms()
+    assert redis.keys(archive.collection.prefix + "words:*") == []
+    assert list(archive.store.blobs.names("")) == []
+    log = archive.collection.log.key
     entries = [fields[b"change"] for _, fields in redis.xrange(log)]
     assert all(re.fullmatch(rb"words \d+ \d+ updated", entry) for entry in entries)
 
 
 def test_an_empty_page_is_not_a_missing_one(archive):
     archive.add(PageText((), 0, 0.0))
-    assert archive.store.pages([0, 1]) == [PageText((), 0, 0.0), None]
-    assert archive.store.plain_texts([0, 1]) == ["", None]
+    assert archive.words.pages([0, 1]) == [PageText((), 0, 0.0), None]
+    assert archive.words.plain_texts([0, 1]) == ["", None]
     assert archive.rows("anything at all") == []
 
 
@@ -124,26 +140,22 @@ def test_catching_up_agrees_with_loading_afresh(archive, monkeypatch):
             truth[row] = draw.choice(["red", "green", "blue"]) + " filler" * 500
             archive.add(truth[row], first=row)
         assert archive.rows("red", limit=99) == sorted(r for r in truth if "red" in truth[r])
-    assert Archive(archive.redis).hits("blue", limit=99) == archive.hits("blue", limit=99)
+    assert Archive(archive.store).hits("blue", limit=99) == archive.hits("blue", limit=99)
 
 
 def test_pages_that_arrive_one_by_one_make_few_segments(archive):
     for row in range(100):
         archive.add("word " * 100, first=row)
-        archive.index.refresh()
-    assert len(archive.index._scopes) <= 5
+        archive.index.tend(archive.collection)
+    assert len(archive.index._view.tail) <= 5
 
 
-def test_a_gap_in_the_log_or_a_restore_reloads(archive, redis, monkeypatch):
+def test_a_gap_in_the_log_reloads(archive, monkeypatch):
     monkeypatch.setattr(change_log, "LENGTH", 1)
     archive.add("alpha")
     assert archive.rows("alpha") == [0]
     archive.add("beta", *["gamma"] * 300)
     assert (archive.rows("alpha"), archive.rows("beta")) == ([], [0])
-    redis.flushall()
-    assert archive.rows("beta") == []
-    archive.add("delta", first=3)
-    assert archive.rows("delta") == [3]
 
 
 def test_each_of_many_writers_finds_its_own_page_at_once(archive):

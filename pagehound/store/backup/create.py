@@ -8,20 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, get_args
 
 import msgspec
 
 from pagehound.errors import NotFound
+from pagehound.jobs.types import FileKind
 from pagehound.records import DocumentRecord
 from pagehound.store.backup.archive import Member, write_archive
 from pagehound.store.backup.snapshot import Command, encode, snapshot
 from pagehound.store.blobs import SMALL_FILE_BYTES, Blobs
 from pagehound.store.collection import collection_of_key
-from pagehound.store.descriptors import pack_name
 from pagehound.store.documents import original_name
 from pagehound.store.formats import stored_format
 from pagehound.store.journal import leased
+from pagehound.store.sealed_files import file_name
 from pagehound.store.store import COLLECTIONS, Store
 
 BLOBS_AT_ONCE = 16
@@ -42,7 +43,7 @@ class Inventory:
 
     def __init__(self) -> None:
         self._collections: dict[bytes, bytes] = {}
-        self._packs: dict[str, dict[bytes, bytes]] = defaultdict(dict)
+        self._sealed: dict[tuple[str, str], dict[bytes, bytes]] = defaultdict(dict)
         self._documents: dict[str, bytearray] = defaultdict(bytearray)
 
     def follow(self, command: Command) -> None:
@@ -53,8 +54,8 @@ class Inventory:
         entries, collection_id = zip(fields, values, strict=True), collection_of_key(key)
         if key == COLLECTIONS.encode():
             self._collections.update(entries)
-        elif collection_id and key.endswith(b"}:packs"):
-            self._packs[collection_id].update(entries)
+        elif collection_id and (table := key.partition(b"}:")[2].decode()) in get_args(FileKind):
+            self._sealed[collection_id, table].update(entries)
         elif collection_id and key.endswith(b"}:documents"):
             kinds = self._documents[collection_id]
             for field, data in entries:
@@ -65,8 +66,10 @@ class Inventory:
     def blobs(self) -> Iterator[tuple[str, bool]]:
         """Each name, and whether it must exist: a file that was too large was never stored."""
         for collection_id in self.collection_ids():
-            for pack, token in self._packs[collection_id].items():
-                yield pack_name(collection_id, int(pack), token.decode()), True
+            for table in get_args(FileKind):
+                for slot, token in self._sealed[collection_id, table].items():
+                    if token:
+                        yield file_name(collection_id, table, int(slot), token.decode()), True
             for number, kind in enumerate(self._documents[collection_id]):
                 if kind in (_UNOPENED, _UPLOAD):
                     yield original_name(collection_id, number), kind == _UPLOAD

@@ -44,7 +44,7 @@ def _converted(words: list[str]) -> jobs.Job | None:
         case ["discard-originals", collection, first, count]:
             job = jobs.DiscardOriginals(collection, int(first), int(count))
         case ["discard-pack", collection, pack, token]:
-            job = jobs.DiscardPack(collection, int(pack), token)
+            job = jobs.DiscardFile(collection, "packs", int(pack), token)
         case ["compact", *_]:
             job = jobs.Compact()
     return job

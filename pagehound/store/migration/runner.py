@@ -13,6 +13,7 @@ from functools import partial
 
 from redis.exceptions import LockError
 
+from pagehound.errors import Busy
 from pagehound.jobs.queues import QUEUES
 from pagehound.store.collection import Collection
 from pagehound.store.columns import batches
@@ -23,8 +24,9 @@ from pagehound.store.formats import (
     MIGRATION_LOCK,
     stored_format,
 )
-from pagehound.store.migration import documents, jobs
+from pagehound.store.migration import documents, jobs, text
 from pagehound.store.store import Store
+from pagehound.store.text.word_store import WordStore
 from pagehound.store.transaction import Transaction, transact
 
 log = logging.getLogger(__name__)
@@ -57,7 +59,7 @@ def finish_migration(store: Store) -> None:
     """Of the processes that start together, one migrates and the others wait for it."""
     while store.redis.exists(MIGRATION):
         lock = store.redis.lock(MIGRATION_LOCK, timeout=_LOCK_SECONDS, blocking_timeout=0.5)
-        with suppress(LockError), lock:
+        with suppress(LockError, Busy), lock:
             reported = 0.0
             for progress in _steps(store):
                 lock.reacquire()
@@ -69,17 +71,26 @@ def finish_migration(store: Store) -> None:
 def _steps(store: Store) -> Iterator[str]:
     if not store.redis.exists(MIGRATION):
         return
+    from pagehound.store.text.sealing import sealing_steps  # Few processes need its kernels.
+
     collection_ids = store.collection_ids().values()
     for place, collection_id in enumerate(collection_ids, 1):
         collection = Collection(store, collection_id, migrating=True)
-        (last,) = collection.counters("last_document")
+        last, rows = collection.counters("last_document", "rows")
+        which = f"collection {place} of {len(collection_ids)}"
         if (done := store.redis.hget(MIGRATION, collection_id)) is None:
             _commit(collection, 0, partial(documents.stage_beginning, collection))
         for numbers in batches(range(int(done or 0) + 1, last + 1), _AT_ONCE):
             _commit(
                 collection, numbers[-1], partial(documents.stage_documents, collection, numbers)
             )
-            yield f"collection {place} of {len(collection_ids)}, document {numbers[-1]} of {last}"
+            yield f"{which}, document {numbers[-1]:,} of {last:,}"
+        # Progress counts on from the documents through the pages.
+        for span in batches(range(max(int(done or 0) - last, 0), rows), _AT_ONCE):
+            _commit(collection, last + span.stop, partial(text.stage_pages, collection, span))
+            yield f"{which}, the text of page {span.stop:,} of {rows:,}"
+        yield from (f"{which}, sealed {step}" for step in sealing_steps(collection))
+        WordStore(collection).clear_sealed_terms()
     for queue in QUEUES:
         while transact(store.redis, partial(jobs.stage_jobs, store, queue)):
             yield "the jobs that are owed"

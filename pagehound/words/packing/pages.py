@@ -80,11 +80,19 @@ def pack_page(text: PageText) -> bytes:
     return record.to_bytes()
 
 
+def take_lexicons(page: bytes) -> tuple[bytes, bytes]:
+    """The record without its reduced lexicons, and those."""
+    record = Record.from_bytes(page)
+    return msgspec.structs.replace(record, lexicons=b"").to_bytes(), record.lexicons
+
+
 class PackedPage:
     """A record, unpacked only as far as it is asked. Words are numbered through the page."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, lexicons: bytes = b"") -> None:
+        """`lexicons` are those that `take_lexicons` took from `data`."""
         self._record = record = Record.from_bytes(data)
+        record.lexicons = record.lexicons or lexicons
         self.rotation = record.rotation
         texts, counts, places = decompress(record.texts, record.counts, record.places)
         self._texts = text_of(texts).split(_WORD)[:-1]

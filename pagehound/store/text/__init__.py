@@ -1,0 +1,1 @@
+"""Pages' text: new pages in Redis, and the rest sealed into packs and segments."""
