@@ -9,8 +9,9 @@ from scipy.special import expit
 
 from benchmarks import searching, word_sets
 from pagehound.words.search import calibration, inexact
+from pagehound.words.search.corpus import Selection
 from pagehound.words.search.keys import ORDER_SHIFT, PLACE
-from pagehound.words.search.literal import Matches
+from pagehound.words.search.literal import Matches, Standard
 from pagehound.words.search.query import phrase_of
 from pagehound.words.search.rescoring import weigh
 
@@ -40,6 +41,7 @@ def observe(index, labelled):
 
     queries = searching.relevant_rows(([label for label, _ in page] for page in labelled), 3)
     words = {word for word, rows in queries.items() if len(rows) > 1}
+    selection = Selection.of(index.corpus, index.allowed)
 
     def is_right(hit):
         box = hit.passage(index.pages).shown(0, 0, prefix=False).box
@@ -48,12 +50,12 @@ def observe(index, labelled):
     for query in queries:
         clause = phrase_of(query)
         for model, length in (("lexicon", 0), ("reading", len(query))):
-            matches = Matches(clause, index.corpus.scopes, 0, lexicon=model == "lexicon")
+            matches = Matches(clause, selection, Standard(0, model == "lexicon"), candidates=True)
             for key in matches.keys[:CANDIDATES]:
                 features = calibration.literal_features(key >> ORDER_SHIFT, clause.open_ended)
                 hit = inexact.Judged(0, int(key & PLACE), clause, 0, length)
                 yield model, features, is_right(hit)
-        shortlist = inexact.apart(*inexact.shortlist(matches, index.corpus.scopes, 0))
+        shortlist = inexact.apart(*inexact.shortlist(matches, selection, 0))
         guesses = inexact.guesses(clause, *shortlist)[:CANDIDATES]
         for candidate, guess in zip(shortlist[0], guesses, strict=False):
             right = is_right(guess)

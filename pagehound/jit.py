@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from pagehound.cache_folder import cache_folder
 
@@ -21,4 +22,10 @@ def jit(function: Callable[P, R]) -> Callable[P, R]:
     # Numba chooses a function's folder here, and resets this setting if its variables change.
     numba.config.CACHE_DIR = str(_CACHE or "")
     compiler = numba.njit(cache=_CACHE is not None, nogil=True, error_model="numpy")
+    return cast("Callable[P, R]", compiler(function))
+
+
+def subroutine(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile for the use of other compiled functions alone, which takes half as long."""
+    compiler = register_jitable(error_model="numpy", no_cfunc_wrapper=True)
     return cast("Callable[P, R]", compiler(function))

@@ -29,28 +29,8 @@ class Dictionary:
         spelled, wide = self.letters.tobytes(), self.letters[self.letters > 0x7F].tobytes().decode()
         return frozenset([*(chr(c) for c in range(0x80) if c in spelled), *set(wide)])
 
-    @cached_property
-    def _longest(self) -> int:
-        return int(np.diff(self.bounds).max(initial=0))
-
     def __len__(self) -> int:
         return len(self.bounds) - 1
-
-    def stretches(self, text: Bytes, starts: int) -> Integers:
-        """(n, 5): `start, stop, first, last, whole`, for each `start` below `starts`.
-
-        Terms `first:last` begin with `text[start:stop]`, and `whole` says that `first` equals it.
-        """
-        found = np.empty((starts * min(len(text), self._longest), 5), np.int32)
-        return found[: _narrow_down(text, starts, self.letters, self.bounds, found)]
-
-    def matching(self, text: str, *, prefix: bool = False) -> range:
-        """The term that is `text`, or with `prefix` all that begin with it."""
-        spelled = as_bytes(text)
-        for _, stop, first, last, whole in self.stretches(spelled, 1)[-1:].tolist():
-            if stop == len(spelled):
-                return range(first, last if prefix else first + whole)
-        return range(0)
 
 
 def number_terms(terms: bytes, count: int) -> tuple[Dictionary, Integers]:
@@ -110,31 +90,3 @@ def _drop_repeats(letters: Bytes, table: Integers, bounds: Integers, numbers: In
         numbers[entry] = table[slot] - 1
         at += size + 1
     return distinct
-
-
-@jit
-def _narrow_down(
-    text: Bytes, starts: int, letters: Bytes, bounds: Integers, found: Integers
-) -> int:
-    count = 0
-    for start in range(starts):
-        first, last = 0, len(bounds) - 1
-        for depth in range(len(text) - start):
-            # Two bisections: for the first term with this letter, and the first past it.
-            low = first
-            for past in range(2):
-                first, high = low, last
-                while low < high:
-                    middle = (low + high) >> 1
-                    if letters[bounds[middle] + depth] < text[start + depth] + past:
-                        low = middle + 1
-                    else:
-                        high = middle
-            last = low
-            if first == last:
-                break
-            found[count, 0], found[count, 1] = start, start + depth + 1
-            found[count, 2], found[count, 3] = first, last
-            found[count, 4] = letters[bounds[first] + depth + 1] == _END
-            count += 1
-    return count

@@ -4,7 +4,7 @@ import numpy as np
 
 from pagehound.words.packing.pages import PackedPage, pack_page
 from pagehound.words.packing.terms import PageTerms
-from pagehound.words.search.corpus import Corpus
+from pagehound.words.search.corpus import Corpus, Selection
 from pagehound.words.search.matching import find
 from pagehound.words.search.query import parse_query
 from pagehound.words.search.segment import Scope, Segment, build_segments
@@ -23,6 +23,10 @@ class Archive:
     @property
     def corpus(self):
         return Corpus(self.scopes)
+
+    @property
+    def selection(self):
+        return Selection.of(self.corpus, EVERYTHING)
 
     def add(self, *texts, first=0):
         pages = {row: written(t) if type(t) is str else t for row, t in enumerate(texts, first)}

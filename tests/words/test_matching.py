@@ -7,24 +7,26 @@ from rapidfuzz.distance import Levenshtein
 
 from pagehound.errors import BadQuery
 from pagehound.words.packing.pages import PackedPage, pack_page
-from pagehound.words.packing.terms import POSITION_BITS, PageTerms, word_tokens
+from pagehound.words.packing.terms import POSITION_BITS, word_tokens
 from pagehound.words.search import inexact
+from pagehound.words.search.alignment import CUT, EDIT
 from pagehound.words.search.in_lexicons import lexicon_matches
-from pagehound.words.search.in_readings import Quota, reading_matches
+from pagehound.words.search.in_readings import reading_matches
 from pagehound.words.search.keys import DOUBT_BITS, ORDER_SHIFT, PART, PLACE, SPLIT
 from pagehound.words.search.matching import find
-from pagehound.words.search.near import CUT, EDIT, near_candidates
+from pagehound.words.search.near import near_candidates
 from pagehound.words.search.query import parse_query, phrase_of
-from pagehound.words.search.segment import build_segments
+from pagehound.words.search.quota import Quota
 from pagehound.words.search.standing_queries import matching_queries
 from tests.words.archive import EVERYTHING, Archive
 from tests.words.written import written
 
 
 def indexed(texts):
-    pages = [written(text) for text in texts]
-    packed = {row: PackedPage(pack_page(page)) for row, page in enumerate(pages)}
-    return build_segments(enumerate(map(PageTerms.of, pages))), lambda _: packed
+    """In two segments."""
+    archive = Archive(*texts[:2])
+    archive.add(*texts[2:], first=2)
+    return archive.selection
 
 
 @pytest.mark.parametrize(
@@ -152,14 +154,14 @@ def spelled_runs(clause, texts):
 )
 def test_literal_matches_agree_with_trying_every_token(texts, typed, prefix):
     clause = phrase_of(typed, prefix=prefix)
-    scopes, _ = indexed(texts)
-    keys = reading_matches(clause, scopes).tolist()
+    selection = indexed(texts)
+    keys = reading_matches(clause, selection).tolist()
     kinds = {key & PLACE: key >> ORDER_SHIFT >> DOUBT_BITS for key in keys}
     assert len(kinds) == len(keys)
     assert {place: kind == SPLIT for place, kind in kinds.items()} == spelled_runs(clause, texts)
     for enough in (1, 3):
         for after in (-1, *keys[:1]):
-            found = reading_matches(clause, scopes, Quota(enough, after))
+            found = reading_matches(clause, selection, Quota(enough, after))
             first, expected = (sorted(k for k in some if k > after) for some in (found, keys))
             assert first[:enough] == expected[:enough]
 
@@ -184,7 +186,7 @@ def test_lexicon_matches_agree_with_trying_every_word(pages, typed, prefix):
             ends = any(t.startswith(typed[-1]) for t in last) if prefix else typed[-1] in last
             if ends and all(word in terms for word, terms in zip(typed, earlier, strict=False)):
                 expected.add(row << POSITION_BITS | listed[first][0])
-    keys = lexicon_matches(phrase_of(" ".join(typed), prefix=prefix), indexed(texts)[0])
+    keys = lexicon_matches(phrase_of(" ".join(typed), prefix=prefix), indexed(texts))
     assert sorted(keys & PLACE) == sorted(expected)
 
 
@@ -197,7 +199,7 @@ def test_an_alignment_costs_what_the_best_substring_does(text, word):
         for stop in range(1, len(word) + 1)
         for start in range(stop)
     )
-    for found in near_candidates(phrase_of(text), indexed([word])[0]):
+    for found in near_candidates(phrase_of(text), indexed([word])):
         assert found["cost"] == cheapest
         stretch = word[found["skip"] :][: found["length"]]
         assert 0 <= found["cost"] - EDIT * Levenshtein.distance(text, stretch) <= 2 * CUT
@@ -223,7 +225,7 @@ def test_a_word_that_holds_two_clauses_in_its_lexicon_is_one_hit():
 def test_a_prefix_is_boxed_with_the_rest_of_its_token():
     [hit] = Archive("re-invoice").hits("inv*")
     assert hit.box == (30, 0, 100, 20)
-    [key] = reading_matches(phrase_of("inv", prefix=True), indexed(["re-invoice"])[0])
+    [key] = reading_matches(phrase_of("inv", prefix=True), indexed(["re-invoice"]))
     assert key >> ORDER_SHIFT >> DOUBT_BITS == PART
 
 

@@ -133,8 +133,7 @@ def test_paging_reaches_every_hit_once(archive, query, match):
 def test_common_words_give_the_same_hits_from_the_first_pages(archive, monkeypatch):
     archive.add(*["of the", "[oa]f the", "the\nof the", "of", "of the"] * 12)
     everything = archive.hits("of the", limit=1000)
-    monkeypatch.setattr(literal, "_COMMON", 1)
-    monkeypatch.setattr(literal, "_EARLY_ROWS", 6)
+    monkeypatch.setattr(literal, "_FIRST_POSTINGS", 3)
     assert list(archive.paged("of the", 3)) == everything
 
 

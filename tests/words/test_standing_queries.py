@@ -5,14 +5,12 @@ import pytest
 
 from pagehound.errors import BadQuery
 from pagehound.words.packing.pages import PackedPage, pack_page
-from pagehound.words.packing.terms import PageTerms
 from pagehound.words.search import standing_queries
 from pagehound.words.search.calibration import DEFAULT_MIN_SCORE
 from pagehound.words.search.inexact import shortlist
-from pagehound.words.search.literal import Matches
+from pagehound.words.search.literal import Matches, Standard
 from pagehound.words.search.prefilter import Prefilter
 from pagehound.words.search.query import parse_query
-from pagehound.words.search.segment import build_segments
 from pagehound.words.search.standing_queries import matching_queries, warm_standing_queries
 from tests.words.archive import Archive
 from tests.words.written import written
@@ -95,15 +93,15 @@ def test_the_prefilter_keeps_every_clause_that_a_search_would_weigh(seed):
     rng = random.Random(seed)
     words = rng.choices(WORDS, k=[3, 12, 30, 90][seed])
     text = noisy_page(rng, words).unpack()
-    scopes = build_segments([(0, PageTerms.of(text))])
+    selection = Archive(text).selection
     clauses = [c for query in queries_like(rng, words, 400) for c in parse_query(query).clauses]
     possible = Prefilter(clauses).possible([word for line in text.lines for word in line.words])
     assert not possible.all()
     for clause, kept in zip(clauses, possible, strict=True):
         if not kept:
-            matches = Matches(clause, scopes, DEFAULT_MIN_SCORE)
+            matches = Matches(clause, selection, Standard(DEFAULT_MIN_SCORE), candidates=True)
             assert not len(matches.found), clause
-            assert not len(shortlist(matches, scopes, DEFAULT_MIN_SCORE)[0]), clause
+            assert not len(shortlist(matches, selection, DEFAULT_MIN_SCORE)[0]), clause
 
 
 def test_all_words_of_a_query_must_be_on_one_page():

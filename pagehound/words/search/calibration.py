@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.words.packing.terms import MOST_CERTAIN, RANKS
-from pagehound.words.search.keys import DOUBT_BITS, PART, REPUNCTUATED
-from pagehound.words.search.near import CUT, EDIT
+from pagehound.words.search.alignment import CUT, EDIT
+from pagehound.words.search.keys import DOUBT_BITS, ORDERS, PART, REPUNCTUATED
 from pagehound.words.search.query import Clause
 from pagehound.words.search.rescoring import Evidence
 
@@ -34,7 +34,7 @@ _ENDING = re.compile(
     "|or|ory|ous|ship|ung|ure)s?"
 )
 
-_ORDERS = np.arange((len(RANKS) + 1) << DOUBT_BITS)
+_ORDERS = np.arange(ORDERS)
 
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
     "reading": {

@@ -1,18 +1,16 @@
 """The runs of tokens that spell a clause in the best readings, found from the index alone."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pagehound.jit import jit
+from pagehound.jit import jit, subroutine
 from pagehound.words.dictionary import Bytes, as_bytes
-from pagehound.words.packing.terms import CERTAINTY_SHIFT, MOST_CERTAIN, POSITION_BITS, SPACED
-from pagehound.words.ragged import Integers
+from pagehound.words.packing.terms import MOST_CERTAIN
+from pagehound.words.search.corpus import Selection
 from pagehound.words.search.keys import (
     DOUBT_BITS,
-    NO_KEY,
     ORDER_SHIFT,
     PART,
     REPUNCTUATED,
@@ -21,165 +19,185 @@ from pagehound.words.search.keys import (
     Keys,
 )
 from pagehound.words.search.query import Clause
-from pagehound.words.search.segment import (
-    MARKS,
-    NEXT_LETTER,
-    TERM_SHIFT,
+from pagehound.words.search.quota import EVERY_MATCH, Quota, Tally, gather, is_too_late, offer
+from pagehound.words.search.row_filter import RowFilter, skip_pages, skip_postings
+from pagehound.words.search.segment_format import (
+    BEFORE_SPACE,
+    CERTAINTY_SHIFT,
+    JOINED,
+    NIBBLE,
+    NUMBER,
+    RIVAL,
+    RUN_SHIFT,
+    SPACED,
     TOKEN_SHIFT,
-    Scope,
-    Segment,
-    Stream,
-    page_of,
 )
+from pagehound.words.search.segment_view import (
+    Locations,
+    View,
+    first_at_least,
+    page_of,
+    place_of,
+    view_of,
+)
+from pagehound.words.search.term_table import find_term, find_terms
+
+_EFFORT = (200, 16, 3)
+"""What a posting costs to follow up, with a hint of no bytes, of one and of two."""
 
 
-class Quota(NamedTuple):
-    """The search may stop when it has the least `size` keys between two others."""
+class _Typed(NamedTuple):
+    """A clause in UTF-8, with its `breaks` and `firm` offsets as masks over the bytes."""
 
-    size: int = 1
-    after: int = NO_KEY
-    before: int = NO_KEY
+    text: Bytes
+    breaks: NDArray[np.bool_]
+    firm: NDArray[np.bool_]
+    typed_breaks: int
+    decimal_points: int
+    prefix: bool
 
 
-EVERY_MATCH = Quota()
-
-
-def reading_matches(clause: Clause, scopes: Sequence[Scope], quota: Quota = EVERY_MATCH) -> Keys:
+def reading_matches(clause: Clause, selection: Selection, quota: Quota = EVERY_MATCH) -> Keys:
     """Every match, or if the quota is filled, at least those that fill it."""
-    text = as_bytes(clause.text)
-    # Clauses count characters, and the dictionary bytes.
+    text, corpus = as_bytes(clause.text), selection.corpus
     offsets = np.append(np.flatnonzero(text & 0xC0 != 0x80), len(text))
     breaks, firm = np.zeros((2, len(text) + 1), np.bool_)
     breaks[offsets[[0, *clause.breaks, -1]]] = firm[offsets[clause.firm]] = True
     points = len(set(clause.firm) & set(clause.breaks))
-    leaders: Keys = np.full(quota.size, NO_KEY)
-    wanted = text, breaks, firm, len(clause.breaks), points, clause.prefix
-    found = [np.empty(0, np.int64)]
-    for segment, pages in scopes:
-        anchors = _anchors(text, segment, prefix=clause.prefix)
-        most = (segment.offsets[anchors[:, 2]] - segment.offsets[anchors[:, 1]]).sum()
-        keys = np.empty(most, np.int64)
-        index = anchors, segment.offsets, segment.postings, segment.rows, pages, segment.stream
-        count = _follow_runs(*wanted, quota.after, quota.before, leaders, *index, keys)
-        found.append(keys[:count])
-    return np.concatenate(found)
-
-
-def _anchors(text: Bytes, segment: Segment, *, prefix: bool) -> Integers:
-    """(n, 3): an offset in the text and a range of terms. Every match has exactly one of them.
-
-    They are the terms that cover one byte: that for which they cost least to follow up.
-    """
-    stretches = segment.terms.stretches(text, 1 if prefix else len(text))
-    starts, stops, first, last, whole = stretches.T
-    last[:] = np.where(prefix & (stops == len(text)), last, first + whole)
-    if not prefix:
-        # The byte after a token rules out nine in ten of its postings.
-        costs = (segment.offsets[last] - segment.offsets[first]) * np.where(
-            stops < len(text), 1, 10
-        )
-        steps = np.bincount(starts, costs, len(text) + 1) - np.bincount(stops, costs, len(text) + 1)
-        cheapest = steps[:-1].cumsum().argmin()
-        stretches = stretches[(starts <= cheapest) & (cheapest < stops)]
-    return stretches.take([0, 2, 3], axis=1)
+    typed = _Typed(text, breaks, firm, len(clause.breaks), points, clause.prefix)
+    efforts = np.zeros(len(text), np.int64)
+    if corpus.scopes and not clause.prefix:
+        _add_efforts(corpus.locations, corpus.sample, text, efforts)
+    pivot = int(efforts.argmin())
+    return gather(
+        quota, lambda tally: _search(corpus.locations, selection.filter, typed, pivot, tally)
+    )
 
 
 @jit
-def _follow_runs(
-    text: Bytes,
-    breaks: NDArray[np.bool_],
-    firm: NDArray[np.bool_],
-    typed_breaks: int,
-    decimal_points: int,
-    prefix: bool,
-    after: int,
-    before: int,
-    leaders: Keys,
-    anchors: Integers,
-    offsets: Integers,
-    postings: Integers,
-    rows: NDArray[np.int64],
-    allowed: NDArray[np.bool_],
-    stream: Stream,
-    keys: Keys,
-) -> int:
-    """From each anchor, step back to where the text would start, and read on from there.
+def _add_efforts(
+    locations: Locations, segment: int, text: Bytes, efforts: NDArray[np.int64]
+) -> None:
+    """For each byte, the cost of following up all the terms that could cover it."""
+    view = view_of(locations, segment)
+    for start in range(len(text)):
+        for stop in range(start + 1, min(len(text), start + view.longest[0]) + 1):
+            term = find_term(view, text, start, stop)
+            if term >= 0:
+                postings = view.offsets[term + 1] - view.offsets[term]
+                for at in range(start, stop):
+                    efforts[at] += postings * _EFFORT[min(len(text) - stop, 2)]
 
-    `leaders` are the least keys so far between `after` and `before`. Postings come by row, so a
-    term is dropped at the first row on which even its best order could not join them.
+
+@jit
+def _search(
+    locations: Locations, wanted: RowFilter, typed: _Typed, pivot: int, tally: Tally
+) -> None:
+    """Every match has exactly one token that covers the byte `pivot`, which is 0 for a prefix."""
+    size = len(typed.text)
+    for segment in range(len(locations)):
+        view = view_of(locations, segment)
+        if is_too_late(tally, 0, view.rows[0]):
+            break
+        if skip_pages(view, wanted, 0) == view.page_count:
+            continue
+        for start in range(pivot + 1):
+            for stop in range(min(size, start + view.longest[0]), pivot, -1):
+                term = find_term(view, typed.text, start, stop)
+                if term >= 0:
+                    _follow_term(view, wanted, typed, term, start, tally)
+        if typed.prefix and not is_too_late(tally, PART << DOUBT_BITS, view.rows[0]):
+            first, last = find_terms(view, typed.text, 0, size, typed.prefix)
+            for term in range(first, last):
+                if view.bounds[term + 1] - view.bounds[term] - 1 > size:
+                    _follow_term(view, wanted, typed, term, 0, tally)
+
+
+@subroutine
+def _follow_term(
+    view: View, wanted: RowFilter, typed: _Typed, term: int, start: int, tally: Tally
+) -> None:
+    """Offer the matches in which a term stands at `start` of the text.
+
+    A run of postings comes by row, so it is dropped at the first row on which even its best order
+    would be too late.
     """
-    tokens, letters, bounds, starts, signposts = stream
-    count = 0
-    for a in range(len(anchors)):
-        start = anchors[a, 0]
-        for term in range(anchors[a, 1], anchors[a, 2]):
-            stop = start + bounds[term + 1] - bounds[term] - 1
-            best = PART
-            if stop <= len(text):
-                best = WHOLE if breaks[start] and breaks[stop] else REPUNCTUATED
-            best_key = best << DOUBT_BITS << ORDER_SHIFT
-            letter, mask = (text[stop], NEXT_LETTER) if stop < len(text) else (text[0], 0)
-            resume = 0
-            for p in range(np.uint64(offsets[term]), np.uint64(offsets[term + 1])):
-                anchor = postings[p] >> TOKEN_SHIFT
-                if anchor < resume or (postings[p] ^ letter) & mask:
-                    continue
-                page = page_of(anchor, starts, signposts)
-                if best_key | rows[page] << POSITION_BITS > leaders[len(leaders) - 1]:
-                    break
-                # Pass over a few pages that do not count. All of them would be slow for rare terms.
-                ahead = page
-                while ahead < len(allowed) and ahead < page + 64 and not allowed[ahead]:
-                    ahead += 1
-                resume = starts[ahead] if ahead > page else anchor + 1
-                if ahead > page or tokens[anchor] >> TERM_SHIFT != term:
-                    continue
-                first, done = anchor, int(start)
-                while done > 0 and first > starts[page]:
-                    first -= 1
-                    own = tokens[first] >> TERM_SHIFT
-                    done -= bounds[own + 1] - bounds[own] - 1
-                if done:
-                    continue
-                token, kind, agreed, moved, doubt, spaced = first, WHOLE, 0, decimal_points, 0, 0
-                while done < len(text) and token < starts[page + 1]:
-                    own, marks = tokens[token] >> TERM_SHIFT, tokens[token] & MARKS
-                    size = bounds[own + 1] - bounds[own] - 1
-                    same = size if token == anchor else 0
-                    while same < size and done + same < len(text):
-                        if letters[bounds[own] + same] != text[done + same]:
-                            break
-                        same += 1
-                    if same < size and done + same < len(text):
-                        break
-                    spaced |= marks & SPACED
-                    if size:
-                        if done and breaks[done]:
-                            agreed += 1
-                            moved -= firm[done]
-                        elif done and kind != SPLIT:
-                            kind = SPLIT if spaced or firm[done] else REPUNCTUATED
-                        if MOST_CERTAIN - (marks >> CERTAINTY_SHIFT) > doubt:
-                            doubt = MOST_CERTAIN - (marks >> CERTAINTY_SHIFT)
-                        spaced = 0
-                    done += size
-                    token += 1
-                if done < len(text) or (done > len(text) and not prefix):
-                    continue
-                ends_word = token == starts[page + 1] or tokens[token] & SPACED != 0
-                if moved:
-                    kind = SPLIT
-                if kind < PART and not (done == len(text) and ends_word and tokens[first] & SPACED):
-                    kind = PART
-                elif kind == WHOLE and agreed < typed_breaks:
-                    kind = REPUNCTUATED
-                place = rows[page] << POSITION_BITS | (first - starts[page])
-                key = keys[count] = (kind << DOUBT_BITS | doubt) << ORDER_SHIFT | place
-                count += 1
-                at = len(leaders) - 1
-                if after < key < before and key < leaders[at]:
-                    while at and leaders[at - 1] > key:
-                        leaders[at] = leaders[at - 1]
-                        at -= 1
-                    leaders[at] = key
-    return count
+    text, breaks = typed.text, typed.breaks
+    stop = start + view.bounds[term + 1] - view.bounds[term] - 1
+    hint = mask = 0
+    for following in range(stop, stop + 2):
+        hint, mask = hint << 4, mask << 4
+        if following < len(text):
+            hint, mask = hint | text[following] & NIBBLE, mask | NIBBLE
+    at, end = view.offsets[term] + 0, view.offsets[term + 1] + 0
+    for run in range(JOINED, RIVAL):
+        if stop > len(text) or (stop == len(text) and run == JOINED):
+            kind = PART
+        elif run == BEFORE_SPACE and not breaks[stop]:
+            kind = SPLIT
+        else:
+            kind = WHOLE if breaks[start] and breaks[stop] else REPUNCTUATED
+        order, next_run = kind << DOUBT_BITS, (run + 1) << RUN_SHIFT
+        if is_too_late(tally, order, view.rows[0]):
+            continue
+        at = first_at_least(view.postings, at, end, run << RUN_SHIFT)
+        while True:
+            while at < end and view.postings[at] < next_run and view.postings[at] & mask != hint:
+                at += 1
+            if at == end or view.postings[at] >= next_run:
+                break
+            token = view.postings[at] >> TOKEN_SHIFT & NUMBER
+            page = page_of(view, token)
+            if is_too_late(tally, order, view.rows[page]):
+                break
+            ahead = skip_postings(view, wanted, at, end)
+            if ahead == at:
+                key = _read(view, typed, page, token, start)
+                if key >= 0:
+                    offer(tally, key)
+                ahead += 1
+            at = ahead
+
+
+@subroutine
+def _read(view: View, typed: _Typed, page: int, anchor: int, start: int) -> int:
+    """Step back from a token to where the text would start, and read on: the key, or else -1."""
+    text, breaks, firm, typed_breaks, moved, prefix = typed
+    tokens, bounds, end = view.tokens, view.bounds, view.starts[page + 1]
+    first, done = anchor, start
+    while done > 0 and first > view.starts[page]:
+        first -= 1
+        term = tokens[first] & NUMBER
+        done -= bounds[term + 1] - bounds[term] - 1
+    if done:
+        return -1
+    token, kind, agreed, doubt, spaced = first, WHOLE, 0, 0, 0
+    while done < len(text) and token < end:
+        term = tokens[token] & NUMBER
+        size = bounds[term + 1] - bounds[term] - 1
+        same = size if token == anchor else 0
+        while same < size and done + same < len(text):
+            if view.letters[bounds[term] + same] != text[done + same]:
+                return -1
+            same += 1
+        spaced |= tokens[token] & SPACED
+        if size:
+            if done and breaks[done]:
+                agreed += 1
+                moved -= firm[done]
+            elif done and kind != SPLIT:
+                kind = SPLIT if spaced or firm[done] else REPUNCTUATED
+            doubt = max(doubt, MOST_CERTAIN - (tokens[token] >> CERTAINTY_SHIFT & NIBBLE))
+            spaced = 0
+        done += size
+        token += 1
+    if done < len(text) or (done > len(text) and not prefix):
+        return -1
+    ends_word = token == end or tokens[token] & SPACED != 0
+    if moved:
+        kind = SPLIT
+    if kind < PART and not (done == len(text) and ends_word and tokens[first] & SPACED):
+        kind = PART
+    elif kind == WHOLE and agreed < typed_breaks:
+        kind = REPUNCTUATED
+    return (kind << DOUBT_BITS | doubt) << ORDER_SHIFT | place_of(view, page, first)

@@ -8,15 +8,17 @@ from numpy.typing import NDArray
 
 from pagehound.words.packing.pages import PackedPage
 from pagehound.words.packing.terms import MOST_CERTAIN, POSITION_BITS
+from pagehound.words.search.alignment import CANDIDATE, EDIT, GAP
 from pagehound.words.search.calibration import candidate_features, evidence_score, probability
-from pagehound.words.search.in_lexicons import lexicon_matches
-from pagehound.words.search.keys import DOUBT_BITS, ORDER_SHIFT, PLACE, SPLIT, rows_of
-from pagehound.words.search.literal import Matches, rarest_first
-from pagehound.words.search.near import CANDIDATE, EDIT, GAP, near_candidates
+from pagehound.words.search.corpus import Selection
+from pagehound.words.search.in_lexicons import some_lexicon_matches
+from pagehound.words.search.keys import DOUBT_BITS, ORDER_SHIFT, PLACE, SPLIT, among, rows_of
+from pagehound.words.search.literal import Matches, Standard, rarest_first
+from pagehound.words.search.near import near_candidates
 from pagehound.words.search.passage import Passage
 from pagehound.words.search.query import Clause
 from pagehound.words.search.rescoring import weigh
-from pagehound.words.search.segment import Scope, narrowed
+from pagehound.words.search.row_filter import Rows
 
 MAX_RESCORED = 100
 
@@ -49,44 +51,72 @@ class Judged(NamedTuple):
         return Passage.at(pages[self.row], token, skip=self.skip, length=self.length, words=words)
 
 
+class _Clue(NamedTuple):
+    """The rows that may hold a clause: with a literal hit, or else with a candidate."""
+
+    matches: Matches
+    rows: Rows
+    chances: NDArray[np.float64]
+    guessed: Rows
+    candidates: NDArray[np.void]
+    """One for each row that is `guessed`."""
+
+    def on(self, rows: NDArray[np.int64]) -> list[tuple[Judged, bool]]:
+        """For some of its rows: the best match, and whether it is literal."""
+        clause, literal = self.matches.clause, among(rows, self.matches.rows)
+        keys = self.matches.best(rows[literal]).tolist()
+        exact = (
+            Judged(self.matches.score(k), k & PLACE, clause, 0, len(clause.text)) for k in keys
+        )
+        candidates = self.candidates[self.guessed.searchsorted(rows[~literal])]
+        near = iter(guesses(clause, candidates, np.zeros(len(candidates))))
+        return [(next(exact if sure else near), sure) for sure in literal.tolist()]
+
+
 def judge_places(
-    matches: Matches, scopes: Sequence[Scope], pages: Pages, min_score: float
+    matches: Matches, selection: Selection, pages: Pages, min_score: float
 ) -> list[Judged]:
     """For a query of one clause."""
-    candidates, priors = apart(*shortlist(matches, scopes, min_score))
-    wanted = (2 * priors >= min_score) | (candidates["cost"] < EDIT)
+    candidates, priors = shortlist(matches, selection, min_score)
+    wanted = _is_promising(candidates, priors, min_score)
+    wanted[: 4 * _LONG_SHOTS] = True
+    candidates, priors = apart(candidates[wanted], priors[wanted])
+    wanted = _is_promising(candidates, priors, min_score)
     wanted[:_LONG_SHOTS] = True
     chosen = guesses(matches.clause, candidates[wanted], priors[wanted])
     return [hit for hit in _rescore(chosen, pages) if hit.score >= min_score]
 
 
 def judge_pages(
-    clauses: Sequence[Clause], scopes: Sequence[Scope], pages: Pages, min_score: float
+    clauses: Sequence[Clause], selection: Selection, pages: Pages, min_score: float
 ) -> list[Judged]:
     """For several clauses: each one's best match on pages that have them all, one way or another.
 
     Each clause narrows the pages, so that the bounded search for the next is spent on few.
     """
     found = []
-    for clause in rarest_first(clauses, scopes):
-        each = Matches(clause, scopes, min_score)
-        candidates, priors = shortlist(each, narrowed(scopes, ~each.rows), min_score)
-        rows, best = np.unique(rows_of(candidates["place"]), return_index=True)
-        chances = each.rows.astype(np.float64)
-        chances[rows] = priors[best]
-        near = guesses(each.clause, candidates[best], priors[best])
-        found.append((each, chances, {guess.row: guess for guess in near}))
-        if not (scopes := narrowed(scopes, chances > 0)):
+    for clause in rarest_first(clauses, selection.corpus):
+        each = Matches(clause, selection, Standard(min_score), candidates=True)
+        candidates, priors = shortlist(each, selection.without(each.rows), min_score)
+        guessed, best = np.unique(rows_of(candidates["place"]), return_index=True)
+        rows = np.union1d(each.rows, guessed)
+        if not len(rows):
             return []
+        chances = np.ones(len(rows))
+        chances[rows.searchsorted(guessed)] = priors[best]
+        found.append(_Clue(each, rows, chances, guessed, candidates[best]))
+        selection = selection.only(rows)
 
-    rows = np.concatenate([scope.segment.rows[scope.pages] for scope in scopes])
-    weakest = np.min([chances[rows] for _, chances, _ in found], axis=0)
-    rows = rows[np.lexsort((rows, -weakest))][:MAX_RESCORED].tolist()
-    wanted = [near[row] for row in rows for _, _, near in found if row in near][:MAX_RESCORED]
-    judged = {(hit.row, hit.clause): hit for hit in _rescore(wanted, pages)}
+    weakest = np.min([clue.chances[clue.rows.searchsorted(rows)] for clue in found], axis=0)
+    rows = rows[np.lexsort((rows, -weakest))][:MAX_RESCORED]
+    parts_by_row = list(zip(*(clue.on(rows) for clue in found), strict=True))
+    wanted = [part for parts in parts_by_row for part, certain in parts if not certain]
+    judged = {(hit.row, hit.clause): hit for hit in _rescore(wanted[:MAX_RESCORED], pages)}
     hits = []
-    for row in rows:
-        parts = [judged.get((row, each.clause)) or _literal(each, row) for each, _, _ in found]
+    for pairs in parts_by_row:
+        parts = [
+            part if certain else judged.get((part.row, part.clause)) for part, certain in pairs
+        ]
         score = min(part.score if part else -1 for part in parts)
         if score >= min_score:
             hits += [part._replace(score=score) for part in parts if part]
@@ -94,14 +124,14 @@ def judge_pages(
 
 
 def shortlist(
-    matches: Matches, scopes: Sequence[Scope], min_score: float
+    matches: Matches, selection: Selection, min_score: float
 ) -> tuple[NDArray[np.void], NDArray[np.float64]]:
     """Candidates that are not literal matches, best first, and what the index thinks of each."""
     clause = matches.clause
     split = matches.found >> ORDER_SHIFT >> DOUBT_BITS == SPLIT
-    listed = lexicon_matches(clause, scopes)
-    near = near_candidates(clause, scopes)
-    near["listed"] = np.isin(near["place"], listed & PLACE, kind="sort")
+    listed = some_lexicon_matches(clause, selection)
+    near = near_candidates(clause, selection)
+    near["listed"] = among(near["place"], np.sort(listed & PLACE))
     in_lexicons = _from_keys(listed, 0, EDIT)
     in_lexicons["listed"] = True
     spaced = _from_keys(matches.found[split], len(clause.text), GAP)
@@ -147,6 +177,12 @@ def guesses(
     ]
 
 
+def _is_promising(
+    candidates: NDArray[np.void], priors: NDArray[np.float64], min_score: float
+) -> NDArray[np.bool_]:
+    return (2 * priors >= min_score) | (candidates["cost"] < EDIT)
+
+
 def _rescore(chosen: Sequence[Judged], pages: Pages) -> list[Judged]:
     fetched = pages(guess.row for guess in chosen)
     judged = []
@@ -155,13 +191,6 @@ def _rescore(chosen: Sequence[Judged], pages: Pages) -> list[Judged]:
             score = evidence_score(guess.clause, weigh(guess.clause, passage))
             judged.append(guess._replace(score=score))
     return judged
-
-
-def _literal(matches: Matches, row: int) -> Judged | None:
-    if not matches.rows[row]:
-        return None
-    key = int(matches.best[row])
-    return Judged(matches.score(key), key & PLACE, matches.clause, 0, len(matches.clause.text))
 
 
 def _from_keys(keys: NDArray[np.int64], length: int, cost: int) -> NDArray[np.void]:

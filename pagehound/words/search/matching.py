@@ -1,7 +1,7 @@
 """Answering a query: literal matches first, all of them, and then the likeliest of the rest."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,14 @@ from pagehound.words.packing.pages import PackedPage, pack_page
 from pagehound.words.packing.terms import PageTerms
 from pagehound.words.page_text import Line, PageText, Word
 from pagehound.words.search.calibration import DEFAULT_MIN_SCORE
-from pagehound.words.search.corpus import Corpus
+from pagehound.words.search.corpus import Corpus, Selection
 from pagehound.words.search.inexact import MAX_RESCORED, Judged, Pages, judge_pages, judge_places
-from pagehound.words.search.keys import NO_KEY, PLACE
-from pagehound.words.search.literal import Matches, clause_matches, early_hits, page_hits
+from pagehound.words.search.keys import NO_KEY, PLACE, among
+from pagehound.words.search.literal import Matches, Standard, joint_hits
+from pagehound.words.search.near import looked_up_anchors
 from pagehound.words.search.passage import WordMatch
-from pagehound.words.search.query import Match, Query, parse_query
-from pagehound.words.search.segment import Scope, build_segments, narrowed
+from pagehound.words.search.query import Match, Query, parse_query, phrase_of
+from pagehound.words.search.segment import build_segments
 
 _INEXACT = 1 << 80
 """Added to the keys of inexact hits, whose order is their score counted down in `_SCORE_STEPS`."""
@@ -26,9 +27,9 @@ _SCORE_STEPS = 1 << 29
 _CURSOR = re.compile("[0-9a-f]{1,21}")
 
 
-def has_hit(query: Query, scopes: Sequence[Scope], pages: Pages) -> bool:
+def has_hit(query: Query, selection: Selection, pages: Pages) -> bool:
     """Whether a search with the default options would find anything."""
-    return bool(_ranked(query, scopes, pages, "auto", DEFAULT_MIN_SCORE, 1, -1))
+    return bool(_ranked(query, selection, pages, "auto", DEFAULT_MIN_SCORE, 1, -1))
 
 
 def warm() -> None:
@@ -36,11 +37,12 @@ def warm() -> None:
     symbols = np.array([*b"word"], np.uint32)
     lattice = Lattice(np.arange(5, dtype=np.int32), symbols, np.full(4, 0.5, np.float32))
     line = Line((Word("word", (0, 0, 4, 1), (0, 4), 0.5, ("word", "ward")),), lattice)
-    # The longer page is left out, as by a narrow filter, which has a loop of its own.
-    pages = [PageText((line,), 0, 0.5), PageText((line,) * 9, 0, 0.5)]
-    corpus = Corpus(build_segments(enumerate(map(PageTerms.of, pages))))
-    packed = {0: PackedPage(pack_page(pages[0]))}
-    find(parse_query("ward"), corpus, lambda _: packed, allowed=np.ones(1, np.bool_), limit=1)
+    page = PageText((line,), 0, 0.5)
+    corpus = Corpus(build_segments([(0, PageTerms.of(page))]))
+    packed, allowed = {0: PackedPage(pack_page(page))}, np.ones(1, np.bool_)
+    find(parse_query("ward word"), corpus, lambda _: packed, allowed=allowed, limit=1)
+    # A corpus as small as this is scanned, so the search has not needed what a large one does.
+    looked_up_anchors(phrase_of("ward"), Selection.of(corpus, allowed))
 
 
 def find(
@@ -69,8 +71,8 @@ def find(
         fetched.update(pages(set(rows) - fetched.keys()))
         return fetched
 
-    scopes = narrowed(corpus.scopes, allowed)
-    ranked = _ranked(query, scopes, fetch, match, min_score, limit + 1, after)
+    selection = Selection.of(corpus, allowed)
+    ranked = _ranked(query, selection, fetch, match, min_score, limit + 1, after)
     fetch(hit.row for _, hit in ranked[:limit])
     shown = [
         passage.shown(hit.row, hit.score, prefix=hit.clause.prefix)
@@ -82,7 +84,7 @@ def find(
 
 def _ranked(
     query: Query,
-    scopes: Sequence[Scope],
+    selection: Selection,
     pages: Pages,
     match: Match,
     min_score: float,
@@ -91,40 +93,41 @@ def _ranked(
 ) -> list[tuple[int, Judged]]:
     """The hits past a key, with theirs: at least `count`, if there are so many."""
     clauses, lexicon, last = query.clauses, match == "lexicon", min(after, NO_KEY)
-    matches: list[Matches] = []
+    standard, matches = Standard(min_score, lexicon), None
     if len(clauses) == 1:
-        matches = [
-            Matches(clauses[0], scopes, min_score, lexicon=lexicon, after=last, enough=count)
-        ]
-        literal = matches[0].first(count, last)
-    elif lexicon or not (literal := early_hits(clauses, scopes, min_score, count, last)):
-        matches, complete = clause_matches(clauses, scopes, min_score, lexicon=lexicon)
-        literal = page_hits(matches, complete, count, last)
-        scopes = narrowed(scopes, ~complete, beyond=True)
+        matches = Matches(
+            clauses[0], selection, standard, after=last, enough=count, candidates=match == "auto"
+        )
+        literal = matches.first(count, last)
+    else:
+        literal, complete = joint_hits(clauses, selection, standard, count, last)
+        selection = selection.without(complete)
     ranked = [
         (key, Judged(score, key & PLACE, clause, 0, 0 if lexicon else len(clause.text)))
         for key, score, clause in literal
     ]
     if match == "auto" and len(ranked) < count:
-        rest = _inexact_hits(query, matches, scopes, pages, min_score)
+        rest = _inexact_hits(query, matches, selection, pages, min_score)
         ranked += sorted((pair for pair in rest if pair[0] > after), key=lambda pair: pair[0])
     return ranked
 
 
 def _inexact_hits(
-    query: Query, matches: list[Matches], scopes: Sequence[Scope], pages: Pages, min_score: float
+    query: Query, matches: Matches | None, selection: Selection, pages: Pages, min_score: float
 ) -> list[tuple[int, Judged]]:
-    if len(matches) == 1:
-        hits = judge_places(matches[0], scopes, pages, min_score)
+    if matches:
+        hits = judge_places(matches, selection, pages, min_score)
     else:
-        hits = judge_pages(query.clauses, scopes, pages, min_score)
+        hits = judge_pages(query.clauses, selection, pages, min_score)
     variants = []
     for clause, odds in query.variants:
-        found = Matches(clause, scopes, min_score / odds, after=-1, enough=MAX_RESCORED)
+        found = Matches(
+            clause, selection, Standard(min_score / odds), after=-1, enough=MAX_RESCORED
+        )
         for key, score, _ in found.first(MAX_RESCORED):
             variants.append(Judged(score * odds, key & PLACE, clause, 0, len(clause.text)))
-    if variants and len(matches) == 1:
-        literal = np.isin([hit.place for hit in variants], matches[0].keys & PLACE, kind="sort")
+    if variants and matches:
+        literal = among(np.array([hit.place for hit in variants]), np.sort(matches.keys & PLACE))
         variants = [hit for hit, shown in zip(variants, literal, strict=True) if not shown]
     best = {hit.place: hit for hit in sorted(hits + variants, key=lambda hit: hit.score)}
     return [

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from heapq import merge
 from operator import itemgetter
 
+from pagehound.words.search.inversion import pages_of
 from pagehound.words.search.segment import Scope, Segment, batches
 
 
@@ -12,5 +13,5 @@ def merge_segments(scopes: Iterable[Scope]) -> list[Segment]:
 
     They are indexed afresh, so that not even a term of another page is left.
     """
-    pages = merge(*(segment.pages(kept) for segment, kept in scopes), key=itemgetter(0))
+    pages = merge(*(pages_of(segment.arrays, kept) for segment, kept in scopes), key=itemgetter(0))
     return [Segment.of(batch) for batch in batches(pages)]

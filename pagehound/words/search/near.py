@@ -1,193 +1,136 @@
 """Places that nearly spell a clause, or hold it inside a word: the candidates for rescoring.
 
-Terms are chosen by their bigrams, and the clause is aligned with the text round a bounded number
-of their postings. The work does not grow with the number of places that hold a term.
+A bounded number of tokens is chosen from all segments together, and the clause is aligned with the
+text round them. On a few pages every token is looked at; on more, tokens are found by their terms.
 """
-
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pagehound.jit import jit
-from pagehound.words.dictionary import Bytes, as_bytes
-from pagehound.words.packing.terms import CERTAINTY_SHIFT, SPACED
-from pagehound.words.ragged import Integers, select
+from pagehound.words.search.alignment import CANDIDATE, SPOT, align
+from pagehound.words.search.corpus import Selection
+from pagehound.words.search.likeness import FINE, spelling_penalties
+from pagehound.words.search.near_terms import near_terms
 from pagehound.words.search.query import Clause
-from pagehound.words.search.segment import MARKS, TERM_SHIFT, TOKEN_SHIFT, Scope, Stream, page_of
-
-_FIELDS = "place", "skip", "length", "cost", "tokens", "certainty", "listed"
-CANDIDATE = np.dtype([(name, np.int64) for name in _FIELDS])
-"""`length` characters, from `skip` into the first of `tokens` at `place`; or if that is 0, the
-whole word. `listed` says that the clause is in the word's reduced lexicon."""
-
-EDIT, CUT, GAP = 16, 5, 2
-"""The costs of a wrong character, of an end inside a token, and of a space that was not typed."""
+from pagehound.words.search.row_filter import RowFilter, skip_pages, skip_postings
+from pagehound.words.search.segment_format import (
+    CERTAINTY_SHIFT,
+    NIBBLE,
+    NUMBER,
+    RIVAL,
+    RUN_SHIFT,
+    TOKEN_SHIFT,
+)
+from pagehound.words.search.segment_view import Locations, view_of
+from pagehound.words.search.term_table import look_up
 
 _SHORTEST = 3
 """Nearly everything is one edit from a shorter clause."""
-_CELLS = 200_000
-"""Of alignment tables, for one clause over all segments."""
-_LEAST_PLACES = 25
-_START_BITS = 16
-_INSIDE, _BETWEEN_TOKENS, _BETWEEN_WORDS = range(3)
+_CELLS, _LEAST_ANCHORS = 120_000, 25
+"""Of alignment tables, for one clause; and the tokens that even the longest is aligned with."""
+_SCANNED = 20_000
+"""The most tokens that are all looked at."""
+_TERMS = 3
+"""For each anchor, so many terms are looked up."""
 
 
-def near_candidates(clause: Clause, scopes: Sequence[Scope]) -> NDArray[np.void]:
-    length = len(clause.text)
-    if length < 2 or clause.letters < _SHORTEST:
+def near_candidates(clause: Clause, selection: Selection) -> NDArray[np.void]:
+    if len(clause.text) < 2 or clause.letters < _SHORTEST:
         return np.empty(0, CANDIDATE)
-    places = _CELLS // (3 * length * max(length, 8))
-    sizes = [np.diff(scope.segment.starts)[scope.pages].sum() for scope in scopes]
-    found = [
-        _in_segment(clause, scope, size, int(places * size / sum(sizes)) + _LEAST_PLACES)
-        for scope, size in zip(scopes, sizes, strict=True)
-        if size
-    ]
-    return np.vstack([np.empty((0, len(_FIELDS)), np.int64), *found]).view(CANDIDATE)[:, 0]
+    locations, spots = selection.corpus.locations, np.empty(_SCANNED, SPOT)
+    count = _list_tokens(locations, selection.filter, spots)
+    if count < 0:
+        return align(clause, locations, looked_up_anchors(clause, selection))
+    spots, limit = spots[:count], _anchor_limit(clause)
+    if count > limit:
+        # Certainty only breaks ties, since there is room for all that are anything like the clause.
+        spots["penalty"] += spelling_penalties(clause, locations, spots)
+    return align(clause, locations, _best(spots, limit))
 
 
-def _in_segment(clause: Clause, scope: Scope, size: int, limit: int) -> NDArray[np.int64]:
-    segment, text = scope.segment, clause.text
-    among = None
-    if size * 8 < len(segment.tokens):
-        # Under a narrow filter the nearest terms are mostly on other pages.
-        among = np.zeros(len(segment.terms), np.bool_)
-        tokens = select(np.flatnonzero(scope.pages), segment.starts, segment.tokens)
-        among[tokens >> TERM_SHIFT] = True
-    inside, alike = segment.bigrams.near(text, limit, among)
-    if clause.letters > len(text):
-        # A token of one character shares few bigrams, so start from those that the clause has.
-        stretches = segment.terms.stretches(spelled := as_bytes(text), len(spelled))
-        own = np.unique(stretches[stretches[:, 4] == 1, 2])
-        own = own[np.argsort(segment.offsets[own + 1] - segment.offsets[own], kind="stable")]
-        alike = np.concatenate([own, alike[~np.isin(alike, own)]])
+def looked_up_anchors(clause: Clause, selection: Selection) -> NDArray[np.void]:
+    """Tokens of the terms that are most like the clause, and of its own rarest tokens."""
+    corpus, limit = selection.corpus, _anchor_limit(clause)
+    terms = near_terms(clause, selection, _TERMS * limit)
+    spelling = spelling_penalties(clause, corpus.locations, terms)
+    order = np.argsort(spelling + FINE * terms["penalty"], kind="stable")
+    # The clause itself is a literal match, and needs no aligning.
+    order = order[spelling[order] > 0][:limit]
+    terms["penalty"] = spelling
+    anchors = [_tokens_of(terms[order], selection, limit)]
+    for token in sorted(set(clause.tokens), key=lambda t: (corpus.frequency(t), t))[:2]:
+        if clause.breaks:
+            found = look_up(corpus.locations, token)
+            segments = np.flatnonzero(found["postings"])
+            own = np.zeros(len(segments), SPOT)
+            own["segment"], own["term"] = segments, found["term"][segments]
+            anchors.append(_tokens_of(own, selection, limit))
+    return np.concatenate(anchors)
 
-    breaks = np.zeros(len(text) + 1, np.bool_)
-    breaks[clause.breaks] = True
-    wanted = np.array([int.from_bytes(c.encode()) for c in text]), breaks, clause.prefix
-    work = np.empty((3, 4 * len(text) + 256), np.int64), np.empty(len(text) + 1, np.int64)
-    anchors = np.empty((2 * limit, 2), np.int64)
-    postings = segment.offsets, segment.postings, segment.stream, scope.pages
-    count = _pick_anchors(inside, *postings, anchors[:limit])
-    count += _pick_anchors(alike, *postings, anchors[count : count + limit])
-    spans = np.empty((count, 5), np.int32)
-    _align(*wanted, anchors[:count], segment.stream, *work, spans)
 
-    spans = spans[(spans[:, 3] < EDIT * (len(text) // 2 + 1)) & (spans[:, 2] > 0)]
-    first = spans[:, 0]
-    certainties = (segment.tokens[first] & MARKS) >> CERTAINTY_SHIFT
-    return np.column_stack([segment.places(first), spans[:, 1:], certainties, 0 * first])
+def _anchor_limit(clause: Clause) -> int:
+    return _CELLS // (3 * len(clause.text) * max(len(clause.text), 8)) + _LEAST_ANCHORS
+
+
+def _best(spots: NDArray[np.void], limit: int) -> NDArray[np.void]:
+    if len(spots) <= limit:
+        return spots
+    ranks = spots["penalty"] * len(spots) + np.arange(len(spots))
+    return spots.take(np.argpartition(ranks, limit)[:limit])
+
+
+def _tokens_of(terms: NDArray[np.void], selection: Selection, limit: int) -> NDArray[np.void]:
+    """The most doubtful of a few tokens of each term. The first terms have most tried."""
+    shares = limit // (2 * np.arange(1, len(terms) + 1)) + 1
+    spots = np.empty(shares.sum(), SPOT)
+    count = _visit(selection.corpus.locations, selection.filter, terms, shares, spots)
+    return _best(spots[:count], limit)
 
 
 @jit
-def _pick_anchors(
-    terms: Integers,
-    offsets: Integers,
-    postings: Integers,
-    stream: Stream,
-    allowed: NDArray[np.bool_],
-    anchors: NDArray[np.int64],
+def _list_tokens(locations: Locations, wanted: RowFilter, spots: NDArray[np.void]) -> int:
+    """All of the selected pages' tokens, with their certainties; or -1 if there are too many."""
+    count = 0
+    for writing in range(2):
+        count = 0
+        for segment in range(len(locations)):
+            view, page = view_of(locations, segment), 0
+            while page < view.page_count:
+                ahead = skip_pages(view, wanted, page)
+                if ahead == page:
+                    first, stop = view.starts[page], view.starts[page + 1]
+                    if count + stop - first > len(spots):
+                        return -1
+                    for token in range(first, stop if writing else first):
+                        spot, read = spots[count + token - first], view.tokens[token]
+                        spot["segment"], spot["term"], spot["token"] = segment, read & NUMBER, token
+                        spot["penalty"] = read >> CERTAINTY_SHIFT & NIBBLE
+                    count, ahead = count + stop - first, page + 1
+                page = ahead
+    return count
+
+
+@jit
+def _visit(
+    locations: Locations,
+    wanted: RowFilter,
+    terms: NDArray[np.void],
+    shares: NDArray[np.int64],
+    spots: NDArray[np.void],
 ) -> int:
-    """Fill `anchors` with token and page. No term may take more than its share."""
-    _, _, _, starts, signposts = stream
+    """A token's penalty is its term's and its own certainty."""
     count = 0
-    share = len(anchors) // 8 + 1
-    for t in range(len(terms)):
-        enough = count + share
-        for p in range(offsets[terms[t]], offsets[terms[t] + 1]):
-            if count == enough or count == len(anchors):
-                break
-            token = postings[p] >> TOKEN_SHIFT
-            page = page_of(token, starts, signposts)
-            if allowed[page]:
-                anchors[count, 0], anchors[count, 1] = token, page
-                count += 1
+    for n in range(len(terms)):
+        view, term, enough = view_of(locations, terms[n]["segment"]), terms[n]["term"], count
+        at, end, enough = view.offsets[term] + 0, view.offsets[term + 1] + 0, enough + shares[n]
+        while count < enough and at < end and view.postings[at] >> RUN_SHIFT != RIVAL:
+            ahead = skip_postings(view, wanted, at, end)
+            if ahead == at:
+                token = view.postings[at] >> TOKEN_SHIFT & NUMBER
+                spots[count] = terms[n]
+                spots[count]["token"] = token
+                spots[count]["penalty"] += FINE * (view.tokens[token] >> CERTAINTY_SHIFT & NIBBLE)
+                count, ahead = count + 1, at + 1
+            at = ahead
     return count
-
-
-@jit
-def _characters(token: int, letters: Bytes, bounds: Integers) -> int:
-    count = 0
-    for at in range(bounds[token >> TERM_SHIFT], bounds[(token >> TERM_SHIFT) + 1] - 1):
-        count += letters[at] & 0xC0 != 0x80
-    return count
-
-
-@jit
-def _align(
-    text: NDArray[np.int64],
-    breaks: NDArray[np.bool_],
-    prefix: bool,
-    anchors: NDArray[np.int64],
-    stream: Stream,
-    context: NDArray[np.int64],
-    column: NDArray[np.int64],
-    spans: Integers,
-) -> None:
-    """For each anchor, the cheapest stretch that touches it: token, skip, length, cost, tokens.
-
-    A character is its bytes in UTF-8, as one number. Rows of `context` hold each one round the
-    anchor, what parts it from the one before, and its token. A cell of the edit table's `column`
-    holds cost << 16 | start of the stretch.
-    """
-    tokens, letters, bounds, starts, _ = stream
-    size, edit, never = len(text), EDIT << _START_BITS, 1 << 40
-    for a in range(len(anchors)):
-        anchor, page = anchors[a, 0], anchors[a, 1]
-        own = _characters(tokens[anchor], letters, bounds)
-        reach = size - own + 2 if own < size else 1
-        token, before = anchor, 0
-        while before < reach and token > starts[page]:
-            longer = before + _characters(tokens[token - 1], letters, bounds)
-            if longer > 2 * reach + 16:
-                break
-            token, before = token - 1, longer
-        width, parting = 0, _BETWEEN_TOKENS
-        while token < starts[page + 1] and width < before + own + reach:
-            if tokens[token] & SPACED:
-                parting = _BETWEEN_WORDS
-            term = tokens[token] >> TERM_SHIFT
-            for at in range(bounds[term], bounds[term + 1] - 1):
-                if letters[at] & 0xC0 == 0x80:
-                    context[0, width - 1] = context[0, width - 1] << 8 | letters[at]
-                elif width == context.shape[1] - 1:
-                    break
-                else:
-                    context[0, width], context[1, width] = letters[at], parting
-                    context[2, width], width, parting = token, width + 1, _INSIDE
-            if width == context.shape[1] - 1:
-                break
-            parting = _BETWEEN_TOKENS if parting == _INSIDE else parting
-            token += 1
-        context[1, width] = parting
-
-        best, stop = never, 0
-        for i in range(size + 1):
-            column[i] = never
-        for j in range(width):
-            gap = GAP << _START_BITS if context[1, j] == _BETWEEN_WORDS else 0
-            opening = never
-            if j < before + own:
-                opening = (CUT if context[1, j] == _INSIDE else 0) << _START_BITS | j
-            diagonal, above = opening, never
-            for i in range(1, size + 1):
-                left = column[i] + (0 if breaks[i] else gap)
-                if opening + i * edit < left:
-                    left = opening + i * edit
-                cell = diagonal + (0 if text[i - 1] == context[0, j] else edit)
-                if left + edit < cell:
-                    cell = left + edit
-                if above + edit < cell:
-                    cell = above + edit
-                column[i], above, diagonal = cell, cell, left
-            if context[1, j + 1] == _INSIDE and not prefix:
-                above += CUT << _START_BITS
-            if j >= before and above >> _START_BITS < best >> _START_BITS:
-                best, stop = above, j + 1
-        start = opened = best & ((1 << _START_BITS) - 1)
-        while opened > 0 and context[1, opened] == _INSIDE:
-            opened -= 1
-        spans[a, 0], spans[a, 1] = context[2, start], start - opened
-        spans[a, 2], spans[a, 3] = stop - start, best >> _START_BITS
-        spans[a, 4] = context[2, stop - 1] - context[2, start] + 1

@@ -16,9 +16,9 @@ from pagehound.words.code_points import code_points
 from pagehound.words.packing.terms import MOST_CERTAIN, certainty
 from pagehound.words.page_text import Word
 from pagehound.words.ragged import Integers
+from pagehound.words.search.alignment import CANDIDATE, CUT, EDIT
 from pagehound.words.search.calibration import DEFAULT_MIN_SCORE
 from pagehound.words.search.inexact import assess
-from pagehound.words.search.near import CANDIDATE, CUT, EDIT
 from pagehound.words.search.query import Clause
 from pagehound.words.tokens import is_unspaced, tokens_of
 

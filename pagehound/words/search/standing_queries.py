@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pagehound.words.packing.pages import PackedPage
 from pagehound.words.packing.terms import PageTerms
 from pagehound.words.page_text import Word
+from pagehound.words.search.corpus import Corpus, Selection
 from pagehound.words.search.matching import has_hit, warm
 from pagehound.words.search.prefilter import Prefilter
 from pagehound.words.search.query import Clause, parse_query
@@ -56,9 +57,10 @@ class _StandingQueries:
         possible = self._prefilter.possible([word for line in text.lines for word in line.words])
         complete = np.logical_and.reduceat(possible[self._clauses], self._firsts)
         if candidates := np.flatnonzero(wanted & complete).tolist():
-            scopes = [Scope(Segment.of([(0, PageTerms.of(text))]), np.ones(1, np.bool_))]
+            segment, only = Segment.of([(0, PageTerms.of(text))]), np.ones(1, np.bool_)
+            selection = Selection.of(Corpus([Scope(segment, only)]), only)
             for number in candidates:
-                if has_hit(self._queries[number], scopes, lambda _: {0: page}):
+                if has_hit(self._queries[number], selection, lambda _: {0: page}):
                     yield number
 
 
