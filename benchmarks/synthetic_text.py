@@ -24,13 +24,18 @@ from pagehound.words.packing.terms import PageTerms
 from pagehound.words.reduction.iterative import reduce_page
 
 TEMPLATES = 16
+CHUNK = 8192
+"""Pages."""
 # A template's letters and digits are numbered by Tangut letters, which fold to themselves.
 _FIRST_SLOT, _SLOTS = 0x17000, 6000
 
 
 def vocabulary(data):
-    """{length: (words, length) code points}, the words of FUNSD first, by frequency."""
-    pages = searching.funsd_words(data).values()
+    """{length: (words, length) code points}: those of FUNSD's tuning pages first, by frequency.
+
+    The reporting pages are left out, so that their own words stay rare when they are hidden here.
+    """
+    pages = list(searching.funsd_words(data).values())[searching.TUNING]
     counts = Counter(label for page in pages for label, _ in page)
     english = (data / "lexicons" / "english-466k.txt").read_text(encoding="utf-8").lower().split()
     shuffled = [english[i] for i in np.random.default_rng(0).permutation(len(english))]
@@ -41,16 +46,19 @@ def vocabulary(data):
     return {n: code_points("".join(words)).reshape(-1, n) for n, words in by_length.items()}
 
 
-def stored_pages(data, words):
-    """Yield (page record, terms record, number of words) until there are that many words."""
-    files = list(searching.funsd_words(data))[:: 149 // TEMPLATES][:TEMPLATES]
-    templates = [Template(text) for text in searching.funsd_readings(data, files)]
-    lists, draw = vocabulary(data), np.random.default_rng(0)
-    copies = -(-words // sum(template.words for template in templates))
-    for done in range(0, copies, 500):
-        batches = [t.copies(min(500, copies - done), lists, draw) for t in templates]
-        for pages in zip(*batches, strict=True):
-            yield from pages
+class Writer:
+    """Writes chunks of pages. A chunk's number decides its text, so they can come in any order."""
+
+    def __init__(self, data):
+        files = list(searching.funsd_words(data))[:: 149 // TEMPLATES][:TEMPLATES]
+        self._templates = [Template(text) for text in searching.funsd_readings(data, files)]
+        self._lists = vocabulary(data)
+
+    def chunk(self, number):
+        """[(page record, PageTerms)]"""
+        draw = np.random.default_rng(number)
+        copies = [t.copies(CHUNK // TEMPLATES, self._lists, draw) for t in self._templates]
+        return [page for pages in zip(*copies, strict=True) for page in pages]
 
 
 class Template:
@@ -58,7 +66,6 @@ class Template:
         self.original, self.doubts = "", []
         text = reduce_page(text, None)
         text = replace(text, lines=tuple(map(self._numbered, text.lines)))
-        self.words = sum(len(line.words) for line in text.lines)
         self.record, self.terms = Record.from_bytes(pack_page(text)), PageTerms.of(text)
 
     def _numbered(self, line):
@@ -105,8 +112,7 @@ class Template:
             texts, lexicons, readings = map(pack_text, texts)
             lattices = structs.replace(self.record.lattices, readings=readings)
             page = structs.replace(self.record, texts=texts, lexicons=lexicons, lattices=lattices)
-            postings = self.terms._replace(terms=terms.encode())
-            yield page.to_bytes(), postings.to_bytes(), self.words
+            yield page.to_bytes(), PageTerms(self.terms.marks, self.terms.ranks, terms.encode())
 
 
 def zipf(size, length, count, draw):
@@ -120,4 +126,5 @@ def _written(template, letters):
     slots = np.flatnonzero((codes >= _FIRST_SLOT) & (codes < _FIRST_SLOT + _SLOTS))
     rows = codes[None].repeat(len(letters), axis=0)
     rows[:, slots] = letters[:, codes[slots] - _FIRST_SLOT]
-    return [row.tobytes().decode("utf-32-le") for row in rows]
+    text, length = rows.tobytes().decode("utf-32-le"), len(codes)
+    return [text[row * length : (row + 1) * length] for row in range(len(letters))]
