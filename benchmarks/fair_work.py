@@ -26,6 +26,7 @@ from benchmarks.timing import milliseconds, ok, resident, seconds, upload
 from pagehound.metadata import sortable_entries
 from pagehound.routing.rules import When
 from pagehound.store.collection import stage_record
+from pagehound.store.removal import DROPPING
 from tests.service.pages import page, saved, word
 from tests.serving import serve, until
 
@@ -245,7 +246,7 @@ def many_collections(folder):
         yield "Restart until ready, s", time.perf_counter() - started, 10
         deletions = milliseconds(lambda name: ok(service.client.delete(url(name))), names)
         yield "Deleting one: median, ms", median(deletions), ""
-        cleared = seconds(lambda: until(lambda: not redis.exists("ph:jobs:dropping")))
+        cleared = seconds(lambda: until(lambda: not redis.exists(DROPPING)))
         yield "From the last deletion until all are cleared away, s", cleared, ""
 
 

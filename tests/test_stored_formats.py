@@ -1,6 +1,7 @@
 """What was stored by any released version opens, whole."""
 
 import hashlib
+import io
 import json
 import tarfile
 from contextlib import suppress
@@ -20,6 +21,7 @@ from pagehound.store.connection import await_server
 from pagehound.store.embedded import DataFolder
 from pagehound.store.formats import FORMAT_VERSION, MIGRATION
 from pagehound.store.migration.runner import open_store
+from pagehound.store.slots import SHARED
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction
 from tests.service.pages import page, saved
@@ -86,15 +88,20 @@ def unpack(version, folder):
         archive.extractall(folder, filter="data")
 
 
+def backup_of_format_1(folder):
+    unpack(1, folder)
+    with embedded_server_alone(DataFolder(folder)) as url:
+        old = Store(Settings(redis_url=url, blob_url=str(folder / "blobs")))
+        with old.redis:
+            await_server(old.redis)
+            back_up(old, archive := io.BytesIO())
+    return io.BytesIO(archive.getvalue())
+
+
 def test_a_backup_of_format_1_is_migrated_and_the_migration_outlives_kills(
     tmp_path, redis, redis_url, monkeypatch
 ):
-    unpack(1, tmp_path / "old")
-    with embedded_server_alone(DataFolder(tmp_path / "old")) as url:
-        old = Store(Settings(redis_url=url, blob_url=str(tmp_path / "old" / "blobs")))
-        with old.redis, (tmp_path / "backup.tar").open("wb") as file:
-            await_server(old.redis)
-            back_up(old, file)
+    archive = backup_of_format_1(tmp_path / "old")
 
     class Killed(BaseException):
         pass
@@ -103,15 +110,15 @@ def test_a_backup_of_format_1_is_migrated_and_the_migration_outlives_kills(
 
     def commit_and_die(transaction, commit=Transaction.commit):
         commit(transaction)
-        if redis.hlen(MIGRATION) > 1 and next(commits) < 6:
+        if redis.exists(MIGRATION) and transaction.home != SHARED and next(commits) < 6:
             raise Killed
 
     monkeypatch.setattr(Transaction, "commit", commit_and_die)
     settings = {"redis_url": redis_url, "blob_url": str(tmp_path / "blobs")}
     store = Store(Settings(**settings, allow_unsafe_redis=True))
     with store.redis:
-        with (tmp_path / "backup.tar").open("rb") as file, pytest.raises(Killed):
-            restore(store, file)
+        with pytest.raises(Killed):
+            restore(store, archive)
         with pytest.raises(Unavailable, match="migrated"):
             Collection(store, name="mail")
         while redis.exists(MIGRATION):

@@ -3,6 +3,7 @@
 import time
 from functools import partial
 
+from pagehound.administration.directory import settle
 from pagehound.documents.deletion import erase
 from pagehound.documents.renaming import continue_renaming
 from pagehound.indexes.caches import Caches
@@ -19,8 +20,8 @@ from pagehound.sandbox.process import Limits
 from pagehound.sandbox.self_test import check_formats
 from pagehound.sandbox.warmup import warm_layout, warm_routing
 from pagehound.store import append_only_file
-from pagehound.store.collection import drop_remains
 from pagehound.store.descriptors import Descriptors
+from pagehound.store.removal import drop_remains
 from pagehound.store.sealed_files import discard_file
 from workers.handlers import Handlers
 from workers.loop import BULK_NICENESS, JobTable, Worker
@@ -61,10 +62,13 @@ def job_table(worker: Worker) -> JobTable:
     handlers.for_store(jobs.DiscardFile, discard_file)
     handlers.for_store(jobs.EraseFile, discard_file)
     handlers.for_store(jobs.ForgetDelivery, upkeep.forget_delivery)
-    handlers.for_store(jobs.Compact, lambda store, _: append_only_file.rewrite(store.redis))
+    handlers.for_store(jobs.Compact, append_only_file.compact)
+    handlers.for_store(jobs.Settle, settle)
+
+    def tidy() -> None:
+        caches.prune()
+        store.sweep()
 
     # One slot more than processes, so that they have work while a job commits.
     slots: dict[Queue, int] = {"descriptor": processes + 1, "upkeep": 4}
-    return JobTable(
-        handlers.by_type, slots, close=sandbox.close, tidy=caches.prune, express=["descriptor"]
-    )
+    return JobTable(handlers.by_type, slots, close=sandbox.close, tidy=tidy, express=["descriptor"])

@@ -1,6 +1,6 @@
 """Changing lexicons, and with them the collections that use them."""
 
-from pagehound.administration.collections import stage_settings
+from pagehound.administration.directory import Sequel, decide
 from pagehound.errors import Conflict
 from pagehound.store.collection import Collection, all_collections
 from pagehound.store.lexicons import (
@@ -28,24 +28,24 @@ def stored_lexicon(store: Store, name: str) -> Lexicon | None:
 
 
 def put_lexicon(store: Store, name: str, lexicon: Lexicon) -> None:
-    def attempt(transaction: Transaction) -> None:
+    def attempt(transaction: Transaction) -> Sequel:
         version = stage_lexicon(store.redis, transaction, name, lexicon)
-        for collection in _users_of(store, name):
-            collection.guard(transaction)
-            stage_settings(transaction, collection, {"lexicon_version": version})
+        changes = {"lexicon_version": version}
+        return Sequel(changed={user.id: changes for user in _users_of(store, name)})
 
-    store.change_directory(attempt)
+    decide(store, attempt)
 
 
 def delete_lexicon(store: Store, name: str) -> None:
-    def attempt(transaction: Transaction) -> None:
+    def attempt(transaction: Transaction) -> Sequel:
         lexicon_entry(store.redis, name)
         if users := ", ".join(collection.record.name for collection in _users_of(store, name)):
             raise Conflict(f"The lexicon is used by {users}. Set `lexicon` to null there first.")
         stage_lexicon_removal(store.redis, transaction, name)
         store.stage_compaction(transaction)
+        return Sequel()
 
-    store.change_directory(attempt)
+    decide(store, attempt)
 
 
 def _users_of(store: Store, lexicon: str) -> list[Collection]:

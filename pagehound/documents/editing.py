@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TypedDict
 
-from pagehound.administration.collections import stage_settings
+from pagehound.administration.settings import stage_settings
 from pagehound.conditions import ALWAYS, Condition
 from pagehound.documents.lifecycle import Lifecycle, change
 from pagehound.jobs.queues import Priority

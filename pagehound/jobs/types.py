@@ -23,14 +23,15 @@ class Job(msgspec.Struct, frozen=True, array_like=True, tag=True):
     @property
     def line(self) -> str:
         """Within a queue, the jobs of each collection and priority wait in a line of their own."""
-        return f"{self.collection}/{self._priority().value}"
+        return f"{self.collection}/{self.urgency.value}"
 
     @property
     def key(self) -> str:
         """Its name in the ledger. Equal jobs are enqueued once."""
         return f"{self.line} {msgspec.json.encode(self).decode()}"
 
-    def _priority(self) -> Priority:
+    @property
+    def urgency(self) -> Priority:
         return Priority.URGENT
 
 
@@ -51,7 +52,8 @@ class DocumentJob(Job, frozen=True):
     def numbers(self) -> range:
         return range(self.first, self.first + self.count)
 
-    def _priority(self) -> Priority:
+    @property
+    def urgency(self) -> Priority:
         return self.priority
 
 
@@ -91,7 +93,8 @@ class Reprocess(Job, frozen=True):
 
     queue: ClassVar[Queue] = "crf"
 
-    def _priority(self) -> Priority:
+    @property
+    def urgency(self) -> Priority:
         return Priority.BACKGROUND
 
 
@@ -157,6 +160,12 @@ class Drop(Job, frozen=True):
     erases = True
 
 
+class Settle(Job, frozen=True):
+    """Carry the directory's last change to its collections, and to this one its lexicon."""
+
+    collection: str = "-"
+
+
 class DiscardOriginals(Job, frozen=True):
     """Delete the bytes of uploads that were never recorded."""
 
@@ -179,7 +188,7 @@ class EraseFile(DiscardFile, frozen=True):
 
 
 class Compact(Job, frozen=True):
-    """Have Redis rewrite its append-only file."""
+    """Have Redis rewrite its append-only files. A collection's job asks for the shared one."""
 
     collection: str = "-"
 
@@ -189,7 +198,7 @@ class Compact(Job, frozen=True):
 _decode = msgspec.json.Decoder(
     (Describe | ReadWords | Finish | DescribePages | ReadPages | Reprocess | RenameLabel)
     | (Deliver | ForgetDelivery | Pack | Repack | Refit | Erase | Redact | Drop)
-    | (DiscardOriginals | Seal | DiscardFile | EraseFile | Compact)
+    | (DiscardOriginals | Seal | DiscardFile | EraseFile | Compact | Settle)
 ).decode
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from pagehound.documents.lifecycle import Lifecycle, change
 from pagehound.documents.next_step import Step
-from pagehound.jobs.types import ReadPages, ReadWords
+from pagehound.jobs.types import ReadPages, ReadWords, Settle
 from pagehound.pipeline import pages
 from pagehound.pipeline.pages import Work
 from pagehound.sandbox import tasks
@@ -50,7 +50,14 @@ class ReducedText:
 
     def _reduce(self) -> None:
         settings = self._collection.record
-        lexicon = load_lexicon(self._collection.redis, settings.lexicon, settings.lexicon_version)
+        try:
+            lexicon = load_lexicon(
+                self._collection.redis, settings.lexicon, settings.lexicon_version
+            )
+        except Stale:
+            # The collection is about to get the new version, unless a failover has lost that.
+            self._collection.store.ledger.add(Settle(self._collection.id))
+            raise
         reduced = reduce_page(self._text, lexicon)
         self._packed = pack_page(reduced), PageTerms.of(reduced).to_bytes()
         self._lexicon_version = settings.lexicon_version

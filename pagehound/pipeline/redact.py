@@ -12,7 +12,6 @@ from pagehound.sandbox.pool import Sandbox
 from pagehound.sandbox.tasks import count_pages, picture_of
 from pagehound.store.collection import Collection
 from pagehound.store.documents import Documents, original_name
-from pagehound.store.journal import postpone_during_backup
 from pagehound.store.store import Store
 
 _OVERWHELMED = DecoderFailed, TooLarge
@@ -26,7 +25,7 @@ def redact_original(store: Store, sandbox: Sandbox, collection_id: str, number: 
         with store.blobs.source(name) as source:
             content = _redacted(sandbox, source, kept)
         sandbox.call(count_pages, content)  # the only copy never gives way to one that fails
-        postpone_during_backup(store.redis)
+        store.prepare_deletion([collection_id])
         store.blobs.replace(name, content)
         written = kept
     if not kept:

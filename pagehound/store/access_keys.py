@@ -7,10 +7,11 @@ import msgspec
 
 from pagehound.errors import Conflict, NotFound
 from pagehound.records import AccessKey
+from pagehound.store.slots import shared_key
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction
 
-_KEYS = "ph:keys"
+_KEYS = shared_key("keys")
 _decode = msgspec.msgpack.Decoder(AccessKey).decode
 
 

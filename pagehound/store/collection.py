@@ -1,6 +1,5 @@
 """One collection's keys: its record and its counters."""
 
-import re
 import secrets
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -10,14 +9,15 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from pagehound.errors import NotFound, Unavailable
-from pagehound.jobs.types import Drop, Job
+from pagehound.jobs.types import Job
 from pagehound.records import CollectionRecord
 from pagehound.store.change_log import ChangeLog, Position
 from pagehound.store.columns import batches
 from pagehound.store.connection import Client
 from pagehound.store.formats import MIGRATION
-from pagehound.store.journal import postpone_during_backup, script
-from pagehound.store.store import COLLECTIONS, GENERATION, Store, key_prefix
+from pagehound.store.journal import run_script, script, script_keys
+from pagehound.store.slots import SHARED, home_of, key_prefix
+from pagehound.store.store import COLLECTIONS, GENERATION, Store
 from pagehound.store.transaction import Transaction, transact
 
 T = TypeVar("T")
@@ -43,29 +43,45 @@ Counter = Literal[
     "renamed_to",  # the last document that a label's renaming has reached
 ]
 
-_DROPPING = "ph:jobs:dropping"
-"""The ids of deleted collections whose keys or blobs are not yet cleared."""
-
-_KEY = re.compile(rb"ph:\{([0-9a-f]+)\}:")
-_OPEN = """
-local id = ARGV[1] ~= '' and ARGV[1] or redis.call('HGET', KEYS[1], ARGV[2])
-if not id then return false end
-local prefix = 'ph:{' .. id .. '}:'
-local newest = redis.call('XREVRANGE', prefix .. 'changes', '+', '-', 'COUNT', 1)[1]
-return {id, redis.call('EXISTS', KEYS[3]), redis.call('GET', KEYS[2]),
-        newest and newest[1] or '0-0', unpack(redis.call('HGETALL', prefix .. 'state'))}
+_LOOK_UP = f"""
+return {{redis.call('HGET', '{COLLECTIONS}', ARGV[1]), redis.call('EXISTS', '{MIGRATION}'),
+        redis.call('GET', '{GENERATION}')}}
 """
-_OPEN_KEYS = [COLLECTIONS, GENERATION, MIGRATION]
-_ALLOCATE = """
-if redis.call('EXISTS', KEYS[1]) == 0 then return false end
-return {redis.call('HINCRBY', KEYS[1], 'last_document', ARGV[1]),
-        redis.call('HINCRBY', KEYS[1], 'rows', ARGV[2])}
+_READ = """
+local newest = redis.call('XREVRANGE', ARGV[1] .. 'changes', '+', '-', 'COUNT', 1)[1]
+return {newest and newest[1] or '0-0', unpack(redis.call('HGETALL', ARGV[1] .. 'state'))}
 """
+_ALLOCATE = script("""
+if redis.call('EXISTS', ARGV[1]) == 0 then return false end
+return {redis.call('HINCRBY', ARGV[1], 'last_document', ARGV[2]),
+        redis.call('HINCRBY', ARGV[1], 'rows', ARGV[3])}
+""")
 
 
 def collection_of_key(key: bytes) -> str | None:
-    found = _KEY.match(key)
-    return found[1].decode() if found else None
+    return None if (home := home_of(key)) == SHARED else home
+
+
+def _fetch(redis: Client, ids: Iterable[str], name: str = "") -> list[Any]:
+    """What the shared keys say, with the id that has `name`, and then each collection's state."""
+    pipeline = redis.pipeline(transaction=False)
+    pipeline.execute_command("EVAL", _LOOK_UP, *script_keys(redis, SHARED), name)
+    for one in ids:
+        pipeline.execute_command("EVAL", _READ, *script_keys(redis, one), key_prefix(one))
+    return list(pipeline.execute())
+
+
+def _fetch_named(store: Store, name: str) -> tuple[str, list[Any]]:
+    """The id that the name had last time is tried in the same round trip."""
+    known = store.last_ids.get(name)
+    fetched = _fetch(store.redis, [known] if known else [], name)
+    if (found := fetched[0][0]) is None:
+        store.last_ids.pop(name, None)
+        raise NotFound(f"There is no collection `{name}`. Create it: PUT /v1/collections/{name}")
+    store.last_ids[name] = collection_id = found.decode()
+    return collection_id, fetched if collection_id == known else _fetch(
+        store.redis, [collection_id]
+    )
 
 
 @lru_cache(maxsize=256)
@@ -92,34 +108,27 @@ class Collection:
         migrating: bool = False,
         fetched: list[Any] | None = None,
     ) -> None:
-        self._migrating = migrating
         self.store = store
         self.redis = store.redis
-        self.id, self._name = collection_id, name
-        self._take(fetched or self._fetch())
+        if not collection_id:
+            collection_id, fetched = _fetch_named(store, name)
+        (_, in_migration, self.generation), state = fetched or _fetch(self.redis, [collection_id])
+        if in_migration and not migrating:
+            raise Unavailable("The store is being migrated to a new format. Try again shortly.")
+        self.id, self.prefix = collection_id, key_prefix(collection_id)
+        self._state = self.prefix + "state"
+        self.log = ChangeLog(self.redis, self.prefix)
+        self._take(state)
 
     def reload(self) -> None:
-        self._take(self._fetch())
+        self._take(run_script(self.redis, _READ, self.id, self.prefix))
 
-    def _fetch(self) -> Any:
-        return self.redis.register_script(_OPEN)(_OPEN_KEYS, [self.id, self._name])
-
-    def _take(self, reply: list[Any] | None) -> None:
-        if reply is None:
-            name = self._name
-            raise NotFound(
-                f"There is no collection `{name}`. Create it: PUT /v1/collections/{name}"
-            )
-        collection_id, in_migration, self.generation, newest, *fields = reply
-        if in_migration and not self._migrating:
-            raise Unavailable("The store is being migrated to a new format. Try again shortly.")
+    def _take(self, reply: list[Any]) -> None:
+        newest, *fields = reply
         self._fields = dict(zip(fields[::2], fields[1::2], strict=True))
         if (revision := self._fields.get(b"revision")) is None:
             raise NotFound("The collection has been deleted.")
-        self.id, self.position = collection_id.decode(), Position.parse(newest)
-        self.prefix = key_prefix(self.id)
-        self._state = self.prefix + "state"
-        self.log = ChangeLog(self.redis, self.prefix)
+        self.position = Position.parse(newest)
         self.record = _load_record(self.redis, self.prefix, revision)
 
     def guard(self, transaction: Transaction) -> None:
@@ -137,14 +146,6 @@ class Collection:
     def enqueue(self, transaction: Transaction, job: Job, *, at: float | None = None) -> None:
         self.store.ledger.enqueue(transaction, job, at=at)
 
-    def stage_removal(self, transaction: Transaction) -> None:
-        """Once this commits nothing can be written to it, and the `Drop` job clears the rest."""
-        self.store.stage_name(transaction, self.record.name, None)
-        transaction.do("DEL", self._state, self.prefix + "record")
-        transaction.do("HSET", _DROPPING, self.id, "")
-        self.enqueue(transaction, Drop())
-        transaction.frees_memory = True
-
     def counters(self, *names: Counter) -> list[int]:
         return [int(self._fields.get(name.encode(), 0)) for name in names]
 
@@ -160,8 +161,7 @@ class Collection:
 
     def allocate(self, *, documents: int = 0, rows: int = 0) -> tuple[range, range]:
         """Document numbers, which count from 1, and rows. Neither is ever given out twice."""
-        allocate = self.redis.register_script(script(_ALLOCATE))
-        reply = allocate([self._state], [documents, rows])
+        reply = run_script(self.redis, _ALLOCATE, self.id, self._state, documents, rows)
         if reply is None:
             raise NotFound("The collection has been deleted.")
         return range(reply[0] - documents + 1, reply[0] + 1), range(reply[1] - rows, reply[1])
@@ -170,14 +170,11 @@ class Collection:
 def open_collections(store: Store, collection_ids: Iterable[str]) -> list[Collection]:
     """Those that still exist, in few round trips."""
     wanted, found = list(collection_ids), []
-    fetch = store.redis.register_script(_OPEN)
     for batch in batches(range(len(wanted)), 200):
-        pipeline = store.redis.pipeline(transaction=False)
-        for at in batch:
-            fetch(_OPEN_KEYS, [wanted[at], ""], pipeline)
-        for reply in pipeline.execute():
+        shared, *states = _fetch(store.redis, (wanted[at] for at in batch))
+        for at, state in zip(batch, states, strict=True):
             with suppress(NotFound):
-                found.append(Collection(store, fetched=reply))
+                found.append(Collection(store, wanted[at], fetched=[shared, state]))
     return found
 
 
@@ -197,31 +194,3 @@ def stage_record(transaction: Transaction, record: CollectionRecord) -> None:
     prefix = key_prefix(record.id)
     transaction.do("SET", prefix + "record", msgspec.msgpack.encode(record))
     transaction.do("HSET", prefix + "state", "revision", secrets.token_hex(8))
-
-
-def drop_remains(store: Store, job: Drop) -> None:
-    """Erase the keys and blobs of the collections that have been removed."""
-    removed = {found.decode() for found in store.redis.hkeys(_DROPPING)}
-    if job != Drop():  # A job that was migrated from format 1 names its collection.
-        removed.add(job.collection)
-    if not removed:
-        return
-    # Either way Redis goes through all its keys, but for one collection it sends only those.
-    pattern = key_prefix("*" if len(removed) > 1 else min(removed)) + "*"
-    cursor = None
-    while cursor != 0:
-        cursor, keys = store.redis.scan(cursor or 0, pattern, count=2000)
-        removal = Transaction(store.redis)
-        removal.frees_memory = True
-        for key in keys:
-            if collection_of_key(key) in removed:
-                removal.do("UNLINK", key)
-        removal.commit()
-    postpone_during_backup(store.redis)
-    for batch in batches(range(len(ids := sorted(removed))), 200):
-        cleared = Transaction(store.redis)
-        for at in batch:
-            store.blobs.delete_folder(ids[at])
-            cleared.do("HDEL", _DROPPING, ids[at])
-        store.stage_compaction(cleared)
-        cleared.commit()

@@ -16,13 +16,15 @@ from pagehound.routing.retries import Throttle
 from pagehound.routing.rules import Route
 from pagehound.store.collection import Collection
 from pagehound.store.connection import Client
+from pagehound.store.slots import shared_key
 from pagehound.store.transaction import Transaction
 
 STREAM_LENGTH = 100_000
 KEPT_SECONDS = 30 * 86_400
 """How long a delivered or cancelled event stays in the log. Failed ones stay."""
 
-_TOTALS = "ph:delivery-totals"
+_TOTALS = shared_key("delivery-totals")
+_COUNT = "redis.call('HINCRBY', ARGV[first], ARGV[last], 1)"
 _APPEND = """
 local places, id, stream = ARGV[first], ARGV[first + 1], ARGV[first + 2]
 local entry = redis.call(
@@ -169,7 +171,7 @@ class Deliveries:
             transaction.do("HDEL", self._throttles, _digest(webhook))
 
     def stage_total(self, transaction: Transaction, status: DeliveryStatus) -> None:
-        transaction.do("HINCRBY", _TOTALS, status, 1)
+        transaction.hint(_COUNT, _TOTALS, status)
 
     def _stage_removal(self, transaction: Transaction, old: Delivery) -> None:
         transaction.do("HDEL", self._records, old.id)

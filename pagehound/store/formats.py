@@ -2,13 +2,19 @@
 
 from pagehound.errors import Misconfigured
 from pagehound.store.connection import Client
+from pagehound.store.slots import shared_key
 
 FORMAT_VERSION = 2
 FORMAT_KEY = "ph:format"
 
-MIGRATION = "ph:migration"
-"""Exists while a store of an earlier format is being migrated, and holds how far that has come."""
+MIGRATION = shared_key("migration")
+"""Exists while a store of an earlier format is being migrated."""
 MIGRATION_LOCK = "ph:migration-lock"
+
+
+def with_home(key: bytes) -> bytes:
+    """Format 1 named the shared keys without a home."""
+    return key if key.startswith(b"ph:{") else shared_key("").encode() + key.removeprefix(b"ph:")
 
 
 def stored_format(client: Client) -> int:

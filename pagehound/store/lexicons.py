@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from pagehound.errors import NotFound
 from pagehound.store.connection import Client
+from pagehound.store.slots import shared_key
 from pagehound.store.transaction import Stale, Transaction
 from pagehound.words.reduction.lexicon import Lexicon
 
-_DIRECTORY = "ph:lexicons"
+_DIRECTORY = shared_key("lexicons")
 
 
 class LexiconEntry(NamedTuple):
@@ -20,7 +21,7 @@ class LexiconEntry(NamedTuple):
 
 
 def _key(name: str, version: int) -> str:
-    return f"ph:lexicon:{name}:{version}"
+    return shared_key(f"lexicon:{name}:{version}")
 
 
 @lru_cache(maxsize=8)

@@ -3,7 +3,8 @@
 from redis.exceptions import NoPermissionError
 
 from pagehound.errors import Misconfigured
-from pagehound.store.connection import Client
+from pagehound.store.connection import Client, unless_out
+from pagehound.store.nodes import servers
 
 OLDEST_MAJOR_VERSION = 7
 """Before it, Redis has no script flags, and cannot read an append-only file of several parts."""
@@ -20,7 +21,9 @@ _COMMANDS = """
 COMMANDS = [" ".join(command.split()) for command in _COMMANDS.split(",")]
 """Those that Pagehound sends, with made-up arguments, since Redis judges whole commands."""
 
-_FORBIDDEN = """#!lua flags=no-writes
+CLUSTER_COMMANDS = ["ASKING", "CLUSTER NODES", "CLUSTER SLOTS", "COMMAND", "WAIT 0 0"]
+
+_FORBIDDEN = """#!lua flags=no-writes,allow-stale
 local forbidden = {}
 for _, command in ipairs(ARGV) do
   local words = {}
@@ -33,10 +36,19 @@ return forbidden
 
 def check_server(client: Client, *, allow_unsafe: bool) -> None:
     """Refuse a server that is too old, that forbids what is needed, or that could lose data."""
+    if not client.is_cluster:
+        _check(client, COMMANDS, "This Redis", allow_unsafe)
+        return
+    for address, server in servers(client).items():
+        with unless_out():  # A cluster goes on without one of its servers.
+            _check(server, COMMANDS + CLUSTER_COMMANDS, f"The Redis at {address}", allow_unsafe)
+
+
+def _check(client: Client, commands: list[str], name: str, allow_unsafe: bool) -> None:
     try:
         info = client.info()
-        _check_version(str(info["redis_version"]))
-        forbidden = b", ".join(client.eval(_FORBIDDEN, 0, *COMMANDS)).decode()
+        _check_version(str(info["redis_version"]), name)
+        forbidden = b", ".join(client.eval(_FORBIDDEN, 0, *commands)).decode()
     except NoPermissionError:
         forbidden = "INFO or EVAL"
     if forbidden:
@@ -51,13 +63,13 @@ def check_server(client: Client, *, allow_unsafe: bool) -> None:
         faults.append("has no append-only file (set `appendonly yes` and `appendfsync always`)")
     if faults and not allow_unsafe:
         raise Misconfigured(
-            f"This Redis {' and '.join(faults)}, so documents could be lost. "
+            f"{name} {' and '.join(faults)}, so documents could be lost. "
             "To accept that, set PAGEHOUND_ALLOW_UNSAFE_REDIS=true."
         )
 
 
-def _check_version(version: str) -> None:
+def _check_version(version: str, name: str) -> None:
     if int(version.partition(".")[0]) < OLDEST_MAJOR_VERSION:
         raise Misconfigured(
-            f"This Redis has version {version}, which is too old. Use Redis 7 or later, or Valkey."
+            f"{name} has version {version}, which is too old. Use Redis 7 or later, or Valkey."
         )

@@ -14,23 +14,26 @@ from pagehound.store.connection import await_server, connect
 from pagehound.store.formats import stored_format
 from pagehound.store.journal import postpone_during_backup
 from pagehound.store.ledger import Ledger
+from pagehound.store.nodes import await_replicas
 from pagehound.store.requirements import check_server
+from pagehound.store.slots import SHARED, shared_key
+from pagehound.store.slots import key_prefix as key_prefix
 from pagehound.store.transaction import Transaction, transact
 
 T = TypeVar("T")
 
-GENERATION = "ph:generation"
+GENERATION = shared_key("generation")
 """A token that a restore changes, so that every cache of the store is dropped."""
 
-RESTORING = "ph:restoring"
+RESTORING = shared_key("restoring")
 """Exists while a restore is unfinished: the ids of the collections that it has begun."""
 
-COLLECTIONS = "ph:collections"
-DIRECTORY_REVISION = "ph:directory"
+COLLECTIONS = shared_key("collections")
+DIRECTORY_REVISION = shared_key("directory")
+SEQUEL = shared_key("sequel")
+"""What the last change of the directory has yet to do in collections."""
 
-
-def key_prefix(collection_id: str) -> str:
-    return f"ph:{{{collection_id}}}:"
+_SWEPT_AT_ONCE = 500  # collections
 
 
 class Store:
@@ -51,6 +54,9 @@ class Store:
         )
         self.ledger = Ledger(self.redis)
         self._directory: tuple[bytes | None, Mapping[str, str]] = None, {}
+        self._next_swept = 0
+        self.last_ids: dict[str, str] = {}
+        """By name, the ids that collections had when this process last opened them."""
 
     def check(self) -> None:
         """Wait for Redis, and refuse one that is unfit or holds a later format."""
@@ -70,7 +76,7 @@ class Store:
             ) from None
 
     def refuse_half_restored(self) -> None:
-        if self.redis.exists(RESTORING):
+        if self.redis.exists(RESTORING) or self.redis.exists("ph:restoring"):  # format 1
             raise Misconfigured(
                 "A restore into this store has not finished. "
                 "Wait for it or, if it was interrupted, run `pagehound restore` again."
@@ -99,7 +105,7 @@ class Store:
             transaction.do("HDEL", COLLECTIONS, name)
 
     def change_directory(self, attempt: Callable[[Transaction], T]) -> T:
-        """A transaction over which collections and lexicons exist, and which uses which."""
+        """A transaction on the shared keys that say which collections, lexicons and keys exist."""
 
         def guarded(transaction: Transaction) -> T:
             revision = self.redis.get(DIRECTORY_REVISION)
@@ -109,10 +115,24 @@ class Store:
 
         return transact(self.redis, guarded)
 
+    def sweep(self) -> None:
+        """Lead workers to the jobs of the next few hundred collections, in case nothing does."""
+        ids = list(self.collection_ids().values())
+        start = self._next_swept if self._next_swept < len(ids) else 0
+        self._next_swept = start + _SWEPT_AT_ONCE
+        self.ledger.signpost([SHARED, *ids[start : self._next_swept]])
+
     def delete_blobs(self, names: Iterable[str]) -> None:
         """For blobs to which nothing refers any more. Raises `Postponed` during a backup."""
-        postpone_during_backup(self.redis)
+        names = list(names)
+        self.prepare_deletion({name.partition("/")[0] for name in names})
         self.blobs.delete(names)
+
+    def prepare_deletion(self, homes: Iterable[str]) -> None:
+        """Raises while a backup, or a replica that may take over, could still refer to a blob."""
+        postpone_during_backup(self.redis)
+        for home in homes:
+            await_replicas(self.redis, home)
 
     def orphan_deadline(self) -> int:
         """When a blob that is written now, and never recorded, may be discarded."""
@@ -135,4 +155,5 @@ class Store:
     def stage_compaction(self, transaction: Transaction) -> None:
         """Every transaction that deletes users' content calls this."""
         transaction.frees_memory = True
-        self.ledger.enqueue(transaction, Compact(), at=self.next_erasure_round() + 0.1)
+        at = self.next_erasure_round() + 0.1 if transaction.home == SHARED else None
+        self.ledger.enqueue(transaction, Compact(transaction.home), at=at)

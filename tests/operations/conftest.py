@@ -47,7 +47,7 @@ def clear(client, store):
     for kind in ("collections", "lexicons", "keys"):
         for found in client.get(f"/v1/{kind}").json()[kind]:
             client.delete(f"/v1/{kind}/{found['name']}").raise_for_status()
-    until(lambda: not store.redis.keys("ph:{*") and not any(store.blobs.names("")), pause=0.2)
+    until(lambda: not store.redis.keys("ph:{[^-]*") and not any(store.blobs.names("")), pause=0.2)
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ def _watch_for(condition, seconds=_AIM_SECONDS):
 
 
 def _has_job(installation, queue):
-    return installation.store.redis.exists(f"ph:jobs:{queue}:leases")
+    return installation.store.redis.keys(f"ph:*:jobs:{queue}:leases")
 
 
 def _victim(installation, role):

@@ -26,7 +26,7 @@ def commands(*lines):
 
 RECORD = msgspec.msgpack.encode(CollectionRecord("c0", "mail", 0, *VERSIONS))
 SOUND = [
-    commands("HSET ph:collections mail c0", "HSET ph:{c0}:packs 0 ab"),
+    commands("HSET ph:{-}:collections mail c0", "HSET ph:{c0}:packs 0 ab"),
     commands("HSET ph:{c0}:state revision 1", [b"SET", b"ph:{c0}:record", RECORD]),
     Member("blobs/c0/packs/0-ab", 700, [b"x" * 700]),
 ]

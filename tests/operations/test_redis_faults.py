@@ -140,7 +140,7 @@ def test_a_full_redis_still_deletes_and_erases(site):
         assert site.client.delete(f"{other}/documents/{gone}").status_code == 200
         assert site.client.delete(other).status_code == 204
         until(lambda: not redis.keys(f"ph:{{{kept.partition('-')[0]}}}:*"), 30)
-        until(lambda: not redis.exists("ph:jobs:erasing"), 30)
+        until(lambda: not redis.keys("ph:*:erasing"), 30)
     finally:
         redis.config_set("maxmemory", 0)
     assert redis.acl_log() == []

@@ -8,7 +8,7 @@ import pytest
 from pagehound.errors import Unavailable
 from pagehound.store.backup import snapshot as snapshots
 from pagehound.store.backup.snapshot import replay, snapshot
-from pagehound.store.journal import JOURNAL, Journal, leased
+from pagehound.store.journal import JOURNAL, Journals, leased
 from pagehound.store.transaction import Transaction
 from tests.operations.states import keys
 
@@ -20,9 +20,9 @@ _APPEND = "redis.call('HSET', ARGV[first], 'last', redis.call('XADD', ARGV[last]
 
 
 def scribble(redis, chance, writes):
-    transaction = Transaction(redis)
+    transaction, prefix = Transaction(redis), f"ph:{{c{chance.randrange(3)}}}:"
     for _ in range(writes):
-        prefix, field = f"ph:{{c{chance.randrange(3)}}}:", chance.randrange(1500)
+        field = chance.randrange(1500)
         data = chance.randbytes(chance.randrange(1, 90))
         commands = {
             ("HSET", prefix + "hash", field, data): 40,
@@ -47,8 +47,8 @@ def test_writes_during_a_copy_are_all_in_it(redis, monkeypatch, seed):
     chance, copied, rounds = random.Random(seed), [], 0
     for _ in range(40):
         scribble(redis, chance, 100)
-    with leased(redis):
-        for commands in snapshot(redis, io.BytesIO()):
+    with leased(redis) as lease:
+        for commands in snapshot(redis, lease, io.BytesIO()):
             copied += commands
             if redis.exists(JOURNAL):
                 assert redis.xlen(JOURNAL) < 50
@@ -63,8 +63,10 @@ def test_writes_during_a_copy_are_all_in_it(redis, monkeypatch, seed):
 
 def test_a_stream_whose_events_were_all_deleted_keeps_its_place(redis):
     redis.xdel("ph:{c0}:events", redis.xadd("ph:{c0}:events", {"a": "b"}, "99999999999999-7"))
-    with leased(redis):
-        copied = [command for commands in snapshot(redis, io.BytesIO()) for command in commands]
+    with leased(redis) as lease:
+        copied = [
+            command for commands in snapshot(redis, lease, io.BytesIO()) for command in commands
+        ]
     redis.flushall()
     replay(redis, copied)
     assert redis.xlen("ph:{c0}:events") == 0
@@ -74,12 +76,12 @@ def test_a_stream_whose_events_were_all_deleted_keeps_its_place(redis):
 @pytest.mark.parametrize("succeeded", [False, True])
 def test_a_copy_whose_journal_ran_out_fails(redis, succeeded):
     scribble(redis, random.Random(0), 100)
-    with leased(redis):
-        copying = snapshot(redis, io.BytesIO())
+    with leased(redis) as lease:
+        copying = snapshot(redis, lease, io.BytesIO())
         next(copying)
         redis.delete(JOURNAL)
         if succeeded:
-            Journal(redis)
+            Journals(redis, lease).begin(["c0"])
         with pytest.raises(Unavailable, match="ran out"):
             list(copying)
 

@@ -3,9 +3,9 @@
 from pagehound.administration.collections import delete_collection, put_collection
 from pagehound.indexes import caches
 from pagehound.jobs.types import Drop
-from pagehound.store.collection import drop_remains
 from pagehound.store.documents import original_name
 from pagehound.store.pages import Pages, PageState
+from pagehound.store.removal import DROPPING, drop_remains
 from pagehound.store.store import Store
 from tests.operations.states import enqueued_jobs
 
@@ -26,9 +26,9 @@ def test_one_job_clears_all_deleted_collections_and_no_other(store):
         delete_collection(store, collection.record.name)
     assert enqueued_jobs(store.redis) == [Drop()]
     drop_remains(store, Drop())
-    assert set(store.redis.keys("ph:{*")) == before
+    assert set(store.redis.keys("ph:{[^-]*")) == before
     assert [any(store.blobs.names(one.id)) for one in collections] == [True, False, False]
-    assert not store.redis.exists("ph:jobs:dropping")
+    assert not store.redis.exists(DROPPING)
 
 
 def test_the_directory_follows_the_changes_of_another_process(store):

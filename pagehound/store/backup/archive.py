@@ -4,7 +4,7 @@
 | ---------------- | ------------------------------------------------------- |
 | `pagehound.json` | the store's format, and when the backup began           |
 | `redis/N`        | commands, in Redis's protocol                           |
-| `blobs/NAME`     | an original or a pack of descriptors                    |
+| `blobs/NAME`     | an original, a pack or a segment                        |
 | `sha256`         | the digest of the names, sizes and contents before it   |
 """
 
@@ -16,14 +16,16 @@ import tarfile
 import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, get_args
 
 from pagehound import __version__
 from pagehound.errors import DamagedArchive, Unavailable
+from pagehound.jobs.types import FileKind
 from pagehound.store.formats import FORMAT_VERSION, readable_format
 
 _MANIFEST, _DIGEST = "pagehound.json", "sha256"
-_NAME = re.compile(r"redis/\d+|blobs/[0-9a-f]+/(originals/\d+/\d+|packs/\d+-[0-9a-f]+)", re.ASCII)
+_SEALED = rf"({'|'.join(get_args(FileKind))})/\d+-[0-9a-f_]+"
+_NAME = re.compile(rf"redis/\d+|blobs/[0-9a-f]+/(originals/\d+/\d+|{_SEALED})", re.ASCII)
 _PIECE_BYTES = 2**20
 _NOT_AN_ARCHIVE = "This file was not written by `pagehound backup`, or its start is damaged."
 _CUT_OFF = "The archive is cut off or damaged. Copy it again, or use another backup."

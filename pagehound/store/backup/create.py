@@ -20,7 +20,7 @@ from pagehound.store.backup.snapshot import Command, encode, snapshot
 from pagehound.store.blobs import SMALL_FILE_BYTES, Blobs
 from pagehound.store.collection import collection_of_key
 from pagehound.store.documents import original_name
-from pagehound.store.formats import stored_format
+from pagehound.store.formats import stored_format, with_home
 from pagehound.store.journal import leased
 from pagehound.store.sealed_files import file_name
 from pagehound.store.store import COLLECTIONS, Store
@@ -52,7 +52,7 @@ class Inventory:
             return
         fields, values = (rest[::2], rest[1::2]) if name == b"HSET" else (rest, [b""] * len(rest))
         entries, collection_id = zip(fields, values, strict=True), collection_of_key(key)
-        if key == COLLECTIONS.encode():
+        if with_home(key) == COLLECTIONS.encode():
             self._collections.update(entries)
         elif collection_id and (table := key.partition(b"}:")[2].decode()) in get_args(FileKind):
             self._sealed[collection_id, table].update(entries)
@@ -91,10 +91,10 @@ def back_up(store: Store, file: IO[bytes]) -> Contents:
     inventory = Inventory()
 
     def members(spool: IO[bytes]) -> Iterator[Member]:
-        yield from _command_members(snapshot(store.redis, spool), inventory)
+        yield from _command_members(snapshot(store.redis, lease, spool), inventory)
         yield from _blob_members(store.blobs, inventory.blobs())
 
-    with tempfile.TemporaryFile() as spool, leased(store.redis):
+    with tempfile.TemporaryFile() as spool, leased(store.redis) as lease:
         write_archive(file, members(spool), stored_format(store.redis))
     return inventory.contents()
 

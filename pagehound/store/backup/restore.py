@@ -1,16 +1,18 @@
 """Filling an empty store from an archive.
 
 A collection's keys and blobs can be reached only through the keys that belong to none: the
-directory, the ledger and the like. Those are written under other names, and one transaction
+directory, the signposts and the like. Those are written under other names, and one transaction
 renames them once the whole archive has proved sound. Until then the store serves nothing of it.
 """
 
+import re
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -22,19 +24,22 @@ from pagehound.errors import Conflict, DamagedArchive, NotFound, Unavailable
 from pagehound.records import CollectionRecord
 from pagehound.store.backup.archive import Member, read_archive, whole
 from pagehound.store.backup.create import BLOBS_AT_ONCE, Contents, Inventory
-from pagehound.store.backup.snapshot import LOCAL_KEYS, Command, decode, replay
+from pagehound.store.backup.snapshot import Command, decode, is_local, replay
 from pagehound.store.blobs import SMALL_FILE_BYTES
 from pagehound.store.collection import Collection, collection_of_key, stage_record
 from pagehound.store.connection import is_outage
-from pagehound.store.formats import FORMAT_KEY, FORMAT_VERSION, stored_format
+from pagehound.store.formats import FORMAT_KEY, FORMAT_VERSION, stored_format, with_home
 from pagehound.store.journal import leased
 from pagehound.store.migration.runner import finish_migration, stage_beginning
-from pagehound.store.store import GENERATION, RESTORING, Store, key_prefix
-from pagehound.store.transaction import Transaction
+from pagehound.store.nodes import scan, steady, unlink
+from pagehound.store.signposts import SIGNPOSTS
+from pagehound.store.slots import SHARED, home_of, shared_key
+from pagehound.store.store import GENERATION, RESTORING, Store
+from pagehound.store.transaction import Transaction, transact
 
 _BLOBS_A_BATCH = 64
-_STAGED = b"ph:staged:"
-_TRACES = (b"ph:jobs:", b"ph:due:", b"ph:attempts", b"ph:delivery-totals")
+_SHARED, _STAGED = shared_key("").encode(), shared_key("staged:").encode()
+_TRACE = re.compile(rb"ph:{[^}]+}:(jobs:|due:|attempts|delivery-totals)")
 """What a store that was emptied by deleting everything still holds."""
 _NOT_EMPTY = "The store is not empty. Restore into a new --data-dir, or an empty Redis and bucket."
 
@@ -44,20 +49,24 @@ def restore(store: Store, file: IO[bytes]) -> Contents:
     stored_format(store.redis)
     with leased(store.redis) as lease:
         _undo(store)
-        if traces := _require_empty(store, besides=()):
-            store.redis.unlink(*traces)
+        unlink(store.redis, _require_empty(store, lambda _: False))
         if any(store.blobs.names("")):
             raise Conflict(_NOT_EMPTY)
         store.redis.set(FORMAT_KEY, FORMAT_VERSION)
         loader = _Loader(store)
         try:
-            loader.load(members)
+            with steady(store.redis):  # A failover could lose some of what was loaded.
+                loader.load(members)
+                for collection_id in loader.inventory.collection_ids():
+                    record = _with_new_suffix(store, collection_id)
+                    transact(store.redis, partial(stage_record, record=record))
             lease.renew()
-            store.change_directory(partial(_stage_opening, store, loader.inventory, version))
+            store.change_directory(partial(_stage_opening, store, version))
         except BaseException:
             with suppress(RedisError, Unavailable):
                 _undo(store)
             raise
+    store.ledger.signpost([SHARED, *loader.claimed])
     finish_migration(store)
     return loader.inventory.contents()
 
@@ -65,7 +74,7 @@ def restore(store: Store, file: IO[bytes]) -> Contents:
 class _Loader:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._claimed: set[str] = set()
+        self.claimed: set[str] = set()
         self.inventory = Inventory()
 
     def load(self, members: Iterator[Member]) -> None:
@@ -113,13 +122,13 @@ class _Loader:
         if collection_id := collection_of_key(key):
             self._claim(collection_id)
             return key
-        return _STAGED + key
+        return _STAGED + with_home(key).removeprefix(_SHARED)
 
     def _claim(self, collection_id: str) -> None:
         """Note it before anything of it is written, so that even a killed restore is undone."""
-        if collection_id not in self._claimed:
+        if collection_id not in self.claimed:
             self._store.redis.sadd(RESTORING, collection_id)
-            self._claimed.add(collection_id)
+            self.claimed.add(collection_id)
 
     def _put_large(self, name: str, member: Member) -> None:
         with tempfile.NamedTemporaryFile() as file:
@@ -128,26 +137,29 @@ class _Loader:
             self._store.blobs.put({name: Path(file.name)})
 
 
-def _require_empty(store: Store, *, besides: tuple[bytes, ...]) -> list[bytes]:
+def _keys(store: Store) -> Iterator[bytes]:
+    with steady(store.redis):
+        for keys in scan(store.redis, "ph:*"):
+            yield from keys
+
+
+def _require_empty(store: Store, is_allowed: Callable[[bytes], object]) -> list[bytes]:
     """Returns the traces of earlier use."""
     traces = []
-    for key in store.redis.scan_iter("ph:*", count=2000):
-        if key.startswith(_TRACES):
+    for key in _keys(store):
+        if _TRACE.match(with_home(key)) or key.startswith(SIGNPOSTS.encode()):
             traces.append(key)
-        elif key not in LOCAL_KEYS and not key.startswith(besides):
+        elif not (is_local(key) or is_allowed(key)):
             raise Conflict(_NOT_EMPTY)
     return traces
 
 
-def _stage_opening(
-    store: Store, inventory: Inventory, version: int, transaction: Transaction
-) -> None:
+def _stage_opening(store: Store, version: int, transaction: Transaction) -> None:
     # A front end may be running, and someone may have used it meanwhile.
-    _require_empty(store, besides=(b"ph:{", _STAGED, RESTORING.encode()))
-    for key in set(store.redis.scan_iter(_STAGED + b"*", count=2000)):
-        transaction.do("RENAME", key, key.removeprefix(_STAGED))
-    for collection_id in inventory.collection_ids():
-        stage_record(transaction, _with_new_suffix(store, collection_id))
+    own = _STAGED, RESTORING.encode()
+    _require_empty(store, lambda key: collection_of_key(key) or key.startswith(own))
+    for key in {key for key in _keys(store) if key.startswith(_STAGED)}:
+        transaction.do("RENAME", key, _SHARED + key.removeprefix(_STAGED))
     if version < FORMAT_VERSION:
         stage_beginning(transaction)
     transaction.do("DEL", RESTORING)
@@ -175,11 +187,10 @@ def _undo(store: Store) -> None:
     """Remove what an unfinished restore wrote, if there was one."""
     if not (claimed := [found.decode() for found in store.redis.smembers(RESTORING)]):
         return
-    collection_ids = list(filter(None, claimed))
-    prefixes = (_STAGED, *(key_prefix(found).encode() for found in collection_ids))
-    for key in store.redis.scan_iter("ph:*", count=2000):
-        if key.startswith(prefixes):
-            store.redis.unlink(key)
+    collection_ids = set(filter(None, claimed))
+    written = (k for k in _keys(store) if k.startswith(_STAGED) or home_of(k) in collection_ids)
+    while batch := list(islice(written, 1000)):
+        unlink(store.redis, batch)
     for collection_id in collection_ids:
         store.blobs.delete_folder(collection_id)
     ending = Transaction(store.redis)

@@ -1,5 +1,10 @@
-"""Redis's keys as of one instant, as plain commands that every version of it understands."""
+"""Redis's keys as of one instant, as plain commands that every version of it understands.
 
+A cluster has no common instant. There each home is taken at an instant of its own, and between
+the first and the last of these the directory does not change.
+"""
+
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, count
 from typing import IO
@@ -7,45 +12,89 @@ from typing import IO
 import hiredis
 from redis import ResponseError
 
-from pagehound.errors import DamagedArchive, Unavailable
-from pagehound.store import ledger
+from pagehound.errors import Busy, DamagedArchive
 from pagehound.store.connection import Client
-from pagehound.store.formats import FORMAT_KEY, MIGRATION_LOCK
-from pagehound.store.journal import JOURNAL, LEASE, Journal
-from pagehound.store.store import DIRECTORY_REVISION, GENERATION
+from pagehound.store.formats import FORMAT_KEY, MIGRATION_LOCK, with_home
+from pagehound.store.journal import LEASE, Journals, Lease
+from pagehound.store.ledger import LOCAL_NAMES
+from pagehound.store.nodes import scan, steady
+from pagehound.store.signposts import SIGNPOSTS
+from pagehound.store.slots import SHARED, home_of, key_prefix
+from pagehound.store.store import COLLECTIONS, DIRECTORY_REVISION, GENERATION
 
 Command = Sequence[bytes]
 """Its name, its one key, and its other arguments."""
 
-_LOCAL = FORMAT_KEY, MIGRATION_LOCK, GENERATION, DIRECTORY_REVISION, LEASE, JOURNAL
-LOCAL_KEYS = frozenset(key.encode() for key in (*_LOCAL, *ledger.LOCAL_KEYS))
-"""These describe one server rather than the data in it."""
+_LOCAL_KEYS = {
+    with_home(key.encode())
+    for key in (FORMAT_KEY, MIGRATION_LOCK, GENERATION, DIRECTORY_REVISION, LEASE)
+}
+_LOCAL_IN_A_HOME = re.compile(
+    rf"ph:{{[^}}]+}}:(journal|jobs:\w+:({'|'.join(LOCAL_NAMES)}))".encode()
+)
 
+_ROUNDS = 100
 _REPLAYABLE = frozenset(b"DEL HDEL HSET SET SETRANGE UNLINK XADD XDEL ZADD ZREM".split())
 _PIECE_BYTES = 2**20
 _ENTRIES = 1000
 
 
-def snapshot(redis: Client, spool: IO[bytes]) -> Iterator[list[Command]]:
+def is_local(key: bytes) -> bool:
+    """Whether it describes one installation rather than the data in it."""
+    key = with_home(key)
+    is_signpost = key.startswith(SIGNPOSTS.encode())
+    return is_signpost or key in _LOCAL_KEYS or bool(_LOCAL_IN_A_HOME.fullmatch(key))
+
+
+def snapshot(redis: Client, lease: Lease, spool: IO[bytes]) -> Iterator[list[Command]]:
     """Commands that rebuild the store as it is when its last key has been read.
 
-    Nothing waits for it. The caller holds the lease; the writes of meanwhile gather in `spool`.
+    Nothing waits for it. The writes of meanwhile gather in `spool`.
     """
-    run = redis.info("server").get("run_id")
-    journal = Journal(redis)
-    for key in redis.scan_iter("ph:*", count=_ENTRIES):
-        if key not in LOCAL_KEYS:
-            for commands in _copy(redis, key):
-                spool.writelines(journal.take())
-                yield commands
-    spool.writelines(journal.take())
-    journal.close()
-    if redis.info("server").get("run_id") != run:
-        # A scan's cursor means nothing to another run of the server.
-        raise Unavailable("Redis was restarted during the backup. Try again.")
+    journals = Journals(redis, lease)
+    with steady(redis):
+        if redis.is_cluster:
+            yield from _copy_cluster(redis, journals, spool)
+        else:
+            journals.begin([SHARED])
+            yield from _copy_keys(redis, None, journals, spool)
+    journals.close()
     spool.seek(0)
     for commands in decode(spool):
-        yield [command for command in commands if command[1] not in LOCAL_KEYS]
+        yield [command for command in commands if not is_local(command[1])]
+
+
+def _copy_cluster(redis: Client, journals: Journals, spool: IO[bytes]) -> Iterator[list[Command]]:
+    """Each round adds the collections that were created during the one before."""
+    copied: set[str] = set()
+    for _ in range(_ROUNDS):
+        revision, named = redis.get(DIRECTORY_REVISION), redis.hgetall(COLLECTIONS)
+        homes = {SHARED, *(found.decode() for found in named.values())} - copied
+        journals.begin(homes)
+        yield from _copy_keys(redis, homes, journals, spool)
+        copied |= homes
+        states = redis.pipeline(transaction=False)
+        for found in named.values():
+            states.exists(key_prefix(found.decode()) + "state")
+        # A failover may have left a name that leads nowhere, which a restore would refuse.
+        empty = [name for name, exists in zip(named, states.execute(), strict=True) if not exists]
+        if redis.get(DIRECTORY_REVISION) == revision:
+            spool.write(encode([(b"HDEL", COLLECTIONS.encode(), name) for name in empty]))
+            return
+    raise Busy("Collections kept being created or changed during the backup. Try again.")
+
+
+def _copy_keys(
+    redis: Client, homes: set[str] | None, journals: Journals, spool: IO[bytes]
+) -> Iterator[list[Command]]:
+    """Those of `homes`, or all. Many journals are emptied less often than one."""
+    keys = chain.from_iterable(scan(redis, "ph:*")) if homes is None or homes else ()
+    wanted = (key for key in keys if not is_local(key) and (not homes or home_of(key) in homes))
+    for number, commands in enumerate(chain.from_iterable(_copy(redis, key) for key in wanted)):
+        if number % len(journals) == 0:
+            spool.writelines(journals.take())
+        yield commands
+    spool.writelines(journals.take())
 
 
 def _copy(redis: Client, key: bytes) -> Iterator[list[Command]]:

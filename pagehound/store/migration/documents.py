@@ -13,6 +13,7 @@ from pagehound.store.collection import Collection, Counter, stage_record
 from pagehound.store.columns import CHUNK
 from pagehound.store.documents import Documents
 from pagehound.store.pages import Pages, PageState
+from pagehound.store.slots import shared_key
 from pagehound.store.transaction import Transaction
 
 _CREATED_AT, _LABELLED_AT, _EDITED = 3, 12, 25
@@ -30,7 +31,7 @@ def stage_beginning(collection: Collection, transaction: Transaction) -> None:
         transaction.do("UNLINK", prefix + key)
     transaction.do("HDEL", prefix + "state", *_RECOUNTED, *_DROPPED_COUNTERS)
     old = msgspec.msgpack.decode(collection.redis.get(prefix + "record"))
-    if collection.redis.zscore("ph:due:crf", f"revise {collection.id}") is not None:
+    if collection.redis.zscore(shared_key("due:crf"), f"revise {collection.id}") is not None:
         resumed = replace(
             collection.record,
             reprocessing="migrated",

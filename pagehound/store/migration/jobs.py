@@ -6,6 +6,8 @@ from redis.exceptions import NoPermissionError
 
 from pagehound.jobs import types as jobs
 from pagehound.jobs.queues import QUEUES, Queue
+from pagehound.store.nodes import scan, unlink
+from pagehound.store.slots import shared_key
 from pagehound.store.store import Store
 from pagehound.store.transaction import Transaction
 
@@ -14,12 +16,12 @@ _AT_ONCE = 200
 
 def stage_jobs(store: Store, queue: Queue, transaction: Transaction) -> bool:
     """Move some of a queue's jobs. False once there are none."""
-    old_ledger = f"ph:due:{queue}"
+    old_ledger = shared_key(f"due:{queue}")
     entries = store.redis.zrange(old_ledger, 0, _AT_ONCE, withscores=True)
     for key, at in entries:
         transaction.do("ZREM", old_ledger, key)
         if job := _converted(key.decode().split(" ")):
-            store.ledger.enqueue(transaction, job, at=at)
+            store.ledger.add(job, at=at)  # After a kill it is added again, which changes nothing.
     return bool(entries)
 
 
@@ -52,6 +54,6 @@ def _converted(words: list[str]) -> jobs.Job | None:
 
 def drop_queues(store: Store) -> None:
     with suppress(NoPermissionError):
-        for key in store.redis.scan_iter("pagehound-*", count=2000):
-            if key.startswith(tuple(f"pagehound-{queue}:".encode() for queue in QUEUES)):
-                store.redis.unlink(key)
+        queues = tuple(f"pagehound-{queue}:".encode() for queue in QUEUES)
+        for keys in scan(store.redis, "pagehound-*"):
+            unlink(store.redis, (key for key in keys if key.startswith(queues)))

@@ -23,8 +23,10 @@ from pagehound.store.formats import (
     MIGRATION,
     MIGRATION_LOCK,
     stored_format,
+    with_home,
 )
 from pagehound.store.migration import documents, jobs, text
+from pagehound.store.slots import shared_key
 from pagehound.store.store import Store
 from pagehound.store.text.word_store import WordStore
 from pagehound.store.transaction import Transaction, transact
@@ -34,6 +36,19 @@ log = logging.getLogger(__name__)
 _LOCK_SECONDS = 10
 _REPORT_SECONDS = 5
 _AT_ONCE = 200
+_SHARED_KEYS = (
+    b"ph:collections",
+    b"ph:delivery-totals",
+    b"ph:directory",
+    b"ph:due:",
+    b"ph:generation",
+    b"ph:keys",
+    b"ph:lexicon",
+    b"ph:attempts",
+)
+"""How the names of format 1's shared keys begin."""
+_REACHED = "migrated_to"
+"""In a collection's state, the last document that has been migrated."""
 
 
 def open_store(store: Store) -> None:
@@ -49,9 +64,14 @@ def stage_beginning(transaction: Transaction) -> None:
 
 
 def _stage_stamp(store: Store, transaction: Transaction) -> None:
+    """Format 1 never ran on a cluster, so one transaction reaches all its shared keys."""
     if (found := stored_format(store.redis)) < FORMAT_VERSION:
         transaction.expect("GET", FORMAT_KEY, reply=found)
         transaction.do("SET", FORMAT_KEY, FORMAT_VERSION)
+        for key in set(store.redis.scan_iter("ph:[^{]*", count=2000)):
+            if key.startswith(_SHARED_KEYS):
+                transaction.expect("EXISTS", key, reply=1)
+                transaction.do("RENAME", key, with_home(key))
         stage_beginning(transaction)
 
 
@@ -78,7 +98,7 @@ def _steps(store: Store) -> Iterator[str]:
         collection = Collection(store, collection_id, migrating=True)
         last, rows = collection.counters("last_document", "rows")
         which = f"collection {place} of {len(collection_ids)}"
-        if (done := store.redis.hget(MIGRATION, collection_id)) is None:
+        if (done := store.redis.hget(collection.prefix + "state", _REACHED)) is None:
             _commit(collection, 0, partial(documents.stage_beginning, collection))
         for numbers in batches(range(int(done or 0) + 1, last + 1), _AT_ONCE):
             _commit(
@@ -95,18 +115,20 @@ def _steps(store: Store) -> Iterator[str]:
         while transact(store.redis, partial(jobs.stage_jobs, store, queue)):
             yield "the jobs that are owed"
     jobs.drop_queues(store)
-    transact(store.redis, lambda transaction: transaction.do("DEL", MIGRATION, "ph:attempts"))
+    transact(
+        store.redis, lambda transaction: transaction.do("DEL", MIGRATION, shared_key("attempts"))
+    )
 
 
 def _commit(collection: Collection, reached: int, stage: Callable[[Transaction], None]) -> None:
     """A step counts documents, so it must not be taken twice, even by one that lost the lock."""
 
     def attempt(transaction: Transaction) -> None:
-        done = collection.redis.hget(MIGRATION, collection.id)
+        state = collection.prefix + "state"
+        done = collection.redis.hget(state, _REACHED)
         if done is None or int(done) < reached:
-            transaction.expect("HEXISTS", MIGRATION, "from", reply=1)
-            transaction.expect("HGET", MIGRATION, collection.id, reply=done)
-            transaction.do("HSET", MIGRATION, collection.id, reached)
+            transaction.expect("HGET", state, _REACHED, reply=done)
+            transaction.do("HSET", state, _REACHED, reached)
             stage(transaction)
 
     collection.transact(attempt)
