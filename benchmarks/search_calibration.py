@@ -55,9 +55,10 @@ def observe(index, labelled):
                 features = calibration.literal_features(key >> ORDER_SHIFT, clause.open_ended)
                 hit = inexact.Judged(0, int(key & PLACE), clause, 0, length)
                 yield model, features, is_right(hit)
-        shortlist = inexact.apart(*inexact.shortlist(matches, selection, 0))
-        guesses = inexact.guesses(clause, *shortlist)[:CANDIDATES]
-        for candidate, guess in zip(shortlist[0], guesses, strict=False):
+        candidates, priors = inexact.shortlist(matches, selection, 0)
+        chosen = inexact.apart(candidates, np.ones(len(priors), bool), CANDIDATES, set())
+        guesses = inexact.guesses(clause, candidates[chosen], priors[chosen])
+        for candidate, guess in zip(candidates[chosen], guesses, strict=True):
             right = is_right(guess)
             yield "candidate", calibration.candidate_features(clause, candidate), right
             evidence = weigh(clause, guess.passage(index.pages))

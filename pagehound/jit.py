@@ -26,6 +26,9 @@ def jit(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def subroutine(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile for the use of other compiled functions alone, which takes half as long."""
-    compiler = register_jitable(error_model="numpy", no_cfunc_wrapper=True)
+    """Compile for the use of other compiled functions alone.
+
+    It may not allocate, and so counts no references to its arrays, which is slow in a hot loop.
+    """
+    compiler = register_jitable(error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
     return cast("Callable[P, R]", compiler(function))

@@ -8,7 +8,6 @@ from rapidfuzz.distance import Levenshtein
 from pagehound.errors import BadQuery
 from pagehound.words.packing.pages import PackedPage, pack_page
 from pagehound.words.packing.terms import POSITION_BITS, word_tokens
-from pagehound.words.search import inexact
 from pagehound.words.search.alignment import CUT, EDIT
 from pagehound.words.search.in_lexicons import lexicon_matches
 from pagehound.words.search.in_readings import reading_matches
@@ -205,16 +204,26 @@ def test_an_alignment_costs_what_the_best_substring_does(text, word):
         assert 0 <= found["cost"] - EDIT * Levenshtein.distance(text, stretch) <= 2 * CUT
 
 
-def test_only_a_bounded_number_of_candidates_is_rescored():
-    archive = Archive(*["inv[ao]ice"] * 300)
+def rescored(archive, query, limit):
+    """The number of hits, and of pages that were fetched."""
     fetched = set()
 
     def counted(rows):
         fetched.update(rows)
-        return archive.pages
+        return {row: archive.pages[row] for row in rows}
 
-    hits, _ = find(parse_query("invoice"), archive.corpus, counted, allowed=EVERYTHING, limit=1000)
-    assert len(hits) == len(fetched) == inexact.MAX_RESCORED
+    hits, _ = find(parse_query(query), archive.corpus, counted, allowed=EVERYTHING, limit=limit)
+    return len(hits), len(fetched)
+
+
+@pytest.mark.parametrize(("limit", "expected"), [(20, (20, 100)), (200, (200, 200))])
+def test_the_number_of_candidates_that_is_rescored_is_bounded(limit, expected):
+    assert rescored(Archive(*["inv[ao]ice"] * 300), "invoice", limit) == expected
+
+
+def test_a_recurring_word_is_rescored_only_while_it_gives_hits():
+    archive = Archive(*["marketing"] * 150, *["supermarket"] * 10)
+    assert rescored(archive, "market", 20) == (10, 13)
 
 
 def test_a_word_that_holds_two_clauses_in_its_lexicon_is_one_hit():

@@ -109,6 +109,11 @@ def test_a_lookup_finds_misreadings_without_the_reduced_lexicons(query, text):
 
 
 @pytest.mark.usefixtures("looked_up")
+def test_a_number_that_shares_no_trigram_with_its_tokens_is_found():
+    assert Archive("at 05:27PM", "05 27PM").rows("0527") == [0]
+
+
+@pytest.mark.usefixtures("looked_up")
 def test_a_doubtful_reading_in_the_last_segment_is_not_crowded_out(monkeypatch):
     monkeypatch.setattr(near, "_CELLS", 0)
     archive = Archive()
@@ -125,3 +130,8 @@ def test_a_filter_is_applied_before_terms_are_chosen(monkeypatch):
     monkeypatch.setattr(near, "_CELLS", 0)
     archive = Archive(*(f"x{n}x77120 y{n}y77120" for n in range(200)), "reference00000000771209")
     assert archive.rows("77120", allowed=np.arange(201) == 200) == [200]
+
+
+@pytest.mark.parametrize("text", ["-", "- & -", "a -"])
+def test_punctuation_alone_is_no_candidate(text):
+    assert not len(near.near_candidates(phrase_of("invoice"), Archive(text).selection))

@@ -5,8 +5,9 @@ import pytest
 
 from pagehound.errors import BadQuery
 from pagehound.words.page_text import PageText
-from pagehound.words.search import literal
-from pagehound.words.search.query import image_query
+from pagehound.words.search import literal, quota
+from pagehound.words.search.matching import _ranked
+from pagehound.words.search.query import image_query, parse_query
 from tests.words.archive import EVERYTHING, Archive
 from tests.words.written import written
 
@@ -162,3 +163,42 @@ def test_a_narrow_filter_finds_what_other_pages_would_crowd_out(archive):
     ]
     assert archive.rows("77120", allowed=np.zeros(0, bool)) == []
     assert set(archive.rows("77120", allowed=np.ones(2, bool), limit=100)) == {0, 1}
+
+
+def scattered(draw):
+    """Pages in several segments whose rows interleave, some of them replaced or removed."""
+    words = ["to", "t[oa]", "total", "t[oa]tal", "t[ao]tal", "due", "d[ue]e", "re-due", "to-tal"]
+    archive, texts = Archive(), {}
+    for first in [0, 20, 40, 10, 35]:
+        some = [" ".join(draw.choice(words, draw.integers(5))) for _ in range(20 - first % 20)]
+        archive.add(*some, first=first)
+        texts |= dict(enumerate(some, first))
+    archive.remove(*(gone := draw.choice(60, 5).tolist()))
+    return archive, {row: text for row, text in texts.items() if row not in gone}
+
+
+@pytest.mark.parametrize("share", [1, 0.5, 0.1])
+@pytest.mark.parametrize("match", ["exact", "lexicon"])
+def test_paging_through_segments_agrees_with_searching_each_page(monkeypatch, match, share):
+    monkeypatch.setattr(literal, "_FIRST_POSTINGS", 2)
+    draw = np.random.default_rng(0)
+    archive, texts = scattered(draw)
+    allowed = draw.random(55) < share
+    alone = {row: Archive() for row in texts if row < len(allowed) and allowed[row]}
+    for row, page in alone.items():
+        page.add(texts[row], first=row)
+    for query in ["total", "t*", '"total d*"', '"to t*"', "total due", "t* due", "to* total du*"]:
+        keyed = [
+            (key, hit.passage(page.pages).shown(hit.row, hit.score, prefix=hit.clause.prefix))
+            for page in alone.values()
+            for key, hit in _ranked(parse_query(query), page.selection, None, match, 0, 99, -1)
+        ]
+        expected = [shown for _, shown in sorted(keyed, key=lambda hit: hit[0])]
+        assert expected or share < 1
+        for limit in (1, 4):
+            assert list(archive.paged(query, limit, allowed=allowed, match=match)) == expected
+
+
+def test_more_matches_than_there_is_room_for_at_first_are_all_found(monkeypatch):
+    monkeypatch.setattr(quota, "_FIRST_ROOM", 2)
+    assert Archive(*["total"] * 9).rows("total") == list(range(9))

@@ -8,10 +8,11 @@ from pagehound.words.search.query import Clause
 from pagehound.words.search.segment_format import CERTAINTY_SHIFT, NIBBLE, NUMBER, SPACED
 from pagehound.words.search.segment_view import Locations, View, page_of, place_of, view_of
 
-_FIELDS = "place", "skip", "length", "cost", "tokens", "certainty", "listed"
+_FIELDS = "place", "skip", "length", "cost", "tokens", "certainty", "spelling", "listed"
 CANDIDATE = np.dtype([(name, np.int64) for name in _FIELDS])
 """`length` characters, from `skip` into the first of `tokens` at `place`; or if that is 0, the
-whole word. `listed` says that the clause is in the word's reduced lexicon."""
+whole word. `spelling` is a hash of those tokens, or 0 if it is not known. `listed` says that the
+clause is in the word's reduced lexicon."""
 
 SPOT = np.dtype([(name, np.int64) for name in ("segment", "term", "token", "penalty")])
 """A term of a segment, or one of its tokens. The less its penalty, the likelier is a hit there."""
@@ -20,6 +21,7 @@ EDIT, CUT, GAP = 16, 5, 2
 """The costs of a wrong character, of an end inside a token, and of a space that was not typed."""
 
 _START_BITS = 16
+_HASH_FACTOR = 1_000_003
 _INSIDE, _BETWEEN_TOKENS, _BETWEEN_WORDS = range(3)
 
 
@@ -115,6 +117,8 @@ def _align(
                 above += CUT << _START_BITS
             if j >= before and above >> _START_BITS < best >> _START_BITS:
                 best, stop = above, j + 1
+        if stop == 0:
+            continue  # There is only punctuation here.
         start = opened = best & ((1 << _START_BITS) - 1)
         while opened > 0 and context[1, opened] == _INSIDE:
             opened -= 1
@@ -123,3 +127,6 @@ def _align(
         candidate["length"], candidate["cost"] = stop - start, best >> _START_BITS
         candidate["tokens"] = context[2, stop - 1] - first + 1
         candidate["certainty"] = tokens[first] >> CERTAINTY_SHIFT & NIBBLE
+        while opened < stop or (opened < width and context[1, opened] == _INSIDE):
+            candidate["spelling"] = candidate["spelling"] * _HASH_FACTOR + context[0, opened]
+            opened += 1

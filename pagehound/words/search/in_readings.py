@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pagehound.jit import jit, subroutine
 from pagehound.words.dictionary import Bytes, as_bytes
 from pagehound.words.packing.terms import MOST_CERTAIN
+from pagehound.words.ragged import Integers
 from pagehound.words.search.corpus import Selection
 from pagehound.words.search.keys import (
     DOUBT_BITS,
@@ -40,8 +41,11 @@ from pagehound.words.search.segment_view import (
     place_of,
     view_of,
 )
-from pagehound.words.search.term_table import find_term, find_terms
+from pagehound.words.search.term_table import compare, find_term, find_terms
 
+_STRIDE, _BATCH = 32, 32
+"""The postings whose hints are tested at a time, and those that are followed up at a time."""
+_SHORTEST_LOOSE = 4
 _EFFORT = (200, 16, 3)
 """What a posting costs to follow up, with a hint of no bytes, of one and of two."""
 
@@ -55,6 +59,10 @@ class _Typed(NamedTuple):
     typed_breaks: int
     decimal_points: int
     prefix: bool
+    loose: bool
+    """Whether a run that ends inside a token is a candidate, as `05:27PM` is for `0527`."""
+    batch: NDArray[np.int64]
+    """(2, `_BATCH`): room for some postings' numbers, and their tokens."""
 
 
 def reading_matches(clause: Clause, selection: Selection, quota: Quota = EVERY_MATCH) -> Keys:
@@ -64,7 +72,9 @@ def reading_matches(clause: Clause, selection: Selection, quota: Quota = EVERY_M
     breaks, firm = np.zeros((2, len(text) + 1), np.bool_)
     breaks[offsets[[0, *clause.breaks, -1]]] = firm[offsets[clause.firm]] = True
     points = len(set(clause.firm) & set(clause.breaks))
-    typed = _Typed(text, breaks, firm, len(clause.breaks), points, clause.prefix)
+    loose = clause.open_ended and len(clause.text) >= _SHORTEST_LOOSE
+    batch = np.empty((2, _BATCH), np.int64)
+    typed = _Typed(text, breaks, firm, len(clause.breaks), points, clause.prefix, loose, batch)
     efforts = np.zeros(len(text), np.int64)
     if corpus.scopes and not clause.prefix:
         _add_efforts(corpus.locations, corpus.sample, text, efforts)
@@ -122,7 +132,7 @@ def _follow_term(
     A run of postings comes by row, so it is dropped at the first row on which even its best order
     would be too late.
     """
-    text, breaks = typed.text, typed.breaks
+    text, breaks, batch = typed.text, typed.breaks, typed.batch
     stop = start + view.bounds[term + 1] - view.bounds[term] - 1
     hint = mask = 0
     for following in range(stop, stop + 2):
@@ -141,45 +151,80 @@ def _follow_term(
         if is_too_late(tally, order, view.rows[0]):
             continue
         at = first_at_least(view.postings, at, end, run << RUN_SHIFT)
-        while True:
-            while at < end and view.postings[at] < next_run and view.postings[at] & mask != hint:
-                at += 1
-            if at == end or view.postings[at] >= next_run:
-                break
-            token = view.postings[at] >> TOKEN_SHIFT & NUMBER
-            page = page_of(view, token)
-            if is_too_late(tally, order, view.rows[page]):
-                break
-            ahead = skip_postings(view, wanted, at, end)
-            if ahead == at:
-                key = _read(view, typed, page, token, start)
-                if key >= 0:
-                    offer(tally, key)
-                ahead += 1
-            at = ahead
+        in_time = True
+        while in_time and at < end and view.postings[at] < next_run:
+            count = 0
+            while count < (1 if wanted.narrow else _BATCH):
+                at = _next_hinted(view.postings, at, end, next_run, mask, hint)
+                if at == end or view.postings[at] >= next_run:
+                    break
+                batch[0, count], count, at = at, count + 1, at + 1
+            # Read in a loop of their own, the tokens come from memory side by side and not in turn.
+            for n in range(count):
+                batch[1, n] = view.tokens[view.postings[batch[0, n]] >> TOKEN_SHIFT & NUMBER]
+            for n in range(count):
+                token = view.postings[batch[0, n]] >> TOKEN_SHIFT & NUMBER
+                first = _first_token(view, text, token, start, stop)
+                if first < 0 and not wanted.narrow:
+                    continue
+                page = page_of(view, token)
+                if is_too_late(tally, order, view.rows[page]):
+                    in_time = False
+                    break
+                ahead = skip_postings(view, wanted, batch[0, n], end)
+                if ahead == batch[0, n] and first >= view.starts[page]:
+                    key = _key(view, typed, page, first)
+                    if key >= 0:
+                        offer(tally, key)
+                at = max(at, ahead)
 
 
 @subroutine
-def _read(view: View, typed: _Typed, page: int, anchor: int, start: int) -> int:
-    """Step back from a token to where the text would start, and read on: the key, or else -1."""
-    text, breaks, firm, typed_breaks, moved, prefix = typed
+def _next_hinted(postings: Integers, at: int, end: int, next_run: int, mask: int, hint: int) -> int:
+    """The first posting from `at` on that has a hint, or else the end of the run."""
+    while mask and at + _STRIDE <= end and postings[at + _STRIDE - 1] < next_run:
+        # A loop without a branch is compiled to vector instructions.
+        found = False
+        for ahead in range(_STRIDE):
+            found |= np.int32((postings[at + ahead] ^ hint) & mask) == 0
+        if found:
+            break
+        at += _STRIDE
+    while at < end and postings[at] < next_run and postings[at] & mask != hint:
+        at += 1
+    return at
+
+
+@subroutine
+def _first_token(view: View, text: Bytes, anchor: int, start: int, stop: int) -> int:
+    """If the tokens round one that is `text[start:stop]` spell the rest, their first; else -1.
+
+    The ends of pages are not heeded, and the last token may go on past the text.
+    """
+    first = last = anchor
+    while start > 0 or stop < len(text):
+        backwards = start > 0
+        first, last = first - backwards, last + (not backwards)
+        if first < 0 or last == view.starts[view.page_count]:
+            return -1
+        term = view.tokens[first if backwards else last] & NUMBER
+        size = view.bounds[term + 1] - view.bounds[term] - 1
+        start, stop = (start - size, stop) if backwards else (start, stop + size)
+        offset = start if backwards else stop - size
+        if offset < 0 or compare(view, term, text, offset, min(offset + size, len(text))):
+            return -1
+    return first
+
+
+@subroutine
+def _key(view: View, typed: _Typed, page: int, first: int) -> int:
+    """Of the tokens that spell the text from `first` on; -1 if they do not end as it must."""
+    text, breaks, firm, typed_breaks, moved, prefix, loose, _ = typed
     tokens, bounds, end = view.tokens, view.bounds, view.starts[page + 1]
-    first, done = anchor, start
-    while done > 0 and first > view.starts[page]:
-        first -= 1
-        term = tokens[first] & NUMBER
-        done -= bounds[term + 1] - bounds[term] - 1
-    if done:
-        return -1
-    token, kind, agreed, doubt, spaced = first, WHOLE, 0, 0, 0
+    token, kind, done, agreed, doubt, spaced = first, WHOLE, 0, 0, 0, 0
     while done < len(text) and token < end:
         term = tokens[token] & NUMBER
         size = bounds[term + 1] - bounds[term] - 1
-        same = size if token == anchor else 0
-        while same < size and done + same < len(text):
-            if view.letters[bounds[term] + same] != text[done + same]:
-                return -1
-            same += 1
         spaced |= tokens[token] & SPACED
         if size:
             if done and breaks[done]:
@@ -191,10 +236,11 @@ def _read(view: View, typed: _Typed, page: int, anchor: int, start: int) -> int:
             spaced = 0
         done += size
         token += 1
-    if done < len(text) or (done > len(text) and not prefix):
+    cut = done > len(text) and not prefix
+    if done < len(text) or (cut and (kind == SPLIT or not loose)):
         return -1
     ends_word = token == end or tokens[token] & SPACED != 0
-    if moved:
+    if moved or cut:
         kind = SPLIT
     if kind < PART and not (done == len(text) and ends_word and tokens[first] & SPACED):
         kind = PART

@@ -21,6 +21,7 @@ from pagehound.words.search.rescoring import weigh
 from pagehound.words.search.row_filter import Rows
 
 MAX_RESCORED = 100
+"""At an `effort` of 1, which multiplies this and the other bounds on the work."""
 
 Pages = Callable[[Iterable[int]], Mapping[int, PackedPage]]
 """Fetches those of some rows that still exist."""
@@ -28,7 +29,10 @@ Pages = Callable[[Iterable[int]], Mapping[int, PackedPage]]
 _MARGIN = 10
 """A lattice seldom makes a misreading more than this many times as likely as the index thought."""
 _LONG_SHOTS = 12
-"""Misreadings under half of `min_score` are rescored only to make up this number."""
+"""Misreadings under half of `min_score` are rescored only to make up this number, or half of
+what a greater effort adds."""
+_TRIALS = 3
+"""Of the candidates with one spelling, those that are rescored before any of them is a hit."""
 
 
 class Judged(NamedTuple):
@@ -74,17 +78,29 @@ class _Clue(NamedTuple):
 
 
 def judge_places(
-    matches: Matches, selection: Selection, pages: Pages, min_score: float
+    matches: Matches, selection: Selection, pages: Pages, min_score: float, effort: int
 ) -> list[Judged]:
-    """For a query of one clause."""
-    candidates, priors = shortlist(matches, selection, min_score)
-    wanted = _is_promising(candidates, priors, min_score)
-    wanted[: 4 * _LONG_SHOTS] = True
-    candidates, priors = apart(candidates[wanted], priors[wanted])
-    wanted = _is_promising(candidates, priors, min_score)
-    wanted[:_LONG_SHOTS] = True
-    chosen = guesses(matches.clause, candidates[wanted], priors[wanted])
-    return [hit for hit in _rescore(chosen, pages) if hit.score >= min_score]
+    """For a query of one clause.
+
+    A reading that is near the clause and recurs is mostly another word, rightly read. So a few of
+    each are tried first, and the rest only if one of those was a hit.
+    """
+    clause = matches.clause
+    candidates, priors = shortlist(matches, selection, min_score, effort)
+    spellings = np.where(candidates["listed"], 0, candidates["spelling"])
+    trial = (spellings == 0) | (_occurrences(spellings) < effort * _TRIALS)
+    promising = (2 * priors >= min_score) | (candidates["cost"] < EDIT)
+    long_shot = trial & (trial.cumsum() <= _LONG_SHOTS + (effort - 1) * MAX_RESCORED // 2)
+    taken, hits, proven = set[int](), list[Judged](), np.zeros(len(candidates), np.bool_)
+    waiting, room = promising | long_shot, effort * MAX_RESCORED
+    for share in (2, 1):
+        chosen = apart(candidates, waiting & (trial | proven), room // share, taken)
+        waiting[chosen], room = False, room - len(chosen)
+        judged = _rescore(guesses(clause, candidates[chosen], priors[chosen]), pages)
+        hits += [hit for hit in judged if hit.score >= min_score]
+        found = among(candidates["place"], np.sort([hit.place for hit in hits]))
+        proven = among(spellings, np.sort(spellings[found]))
+    return hits
 
 
 def judge_pages(
@@ -124,13 +140,13 @@ def judge_pages(
 
 
 def shortlist(
-    matches: Matches, selection: Selection, min_score: float
+    matches: Matches, selection: Selection, min_score: float, effort: int = 1
 ) -> tuple[NDArray[np.void], NDArray[np.float64]]:
     """Candidates that are not literal matches, best first, and what the index thinks of each."""
     clause = matches.clause
     split = matches.found >> ORDER_SHIFT >> DOUBT_BITS == SPLIT
     listed = some_lexicon_matches(clause, selection)
-    near = near_candidates(clause, selection)
+    near = near_candidates(clause, selection, effort)
     near["listed"] = among(near["place"], np.sort(listed & PLACE))
     in_lexicons = _from_keys(listed, 0, EDIT)
     in_lexicons["listed"] = True
@@ -156,16 +172,19 @@ def assess(
 
 
 def apart(
-    candidates: NDArray[np.void], priors: NDArray[np.float64]
-) -> tuple[NDArray[np.void], NDArray[np.float64]]:
-    """The best that do not overlap: two alignments of one spot may start a token apart."""
-    kept, taken = list[int](), set[int]()
-    spans = candidates[: 4 * MAX_RESCORED][["place", "tokens"]].tolist()
-    for index, (place, tokens) in enumerate(spans):
-        if len(kept) < MAX_RESCORED and taken.isdisjoint(range(place, place + tokens)):
-            kept.append(index)
+    candidates: NDArray[np.void], wanted: NDArray[np.bool_], limit: int, taken: set[int]
+) -> list[int]:
+    """The first that are `wanted` and overlap no `taken` place, to which their own are added.
+
+    Two alignments of one spot may start a token apart.
+    """
+    kept, numbers = list[int](), np.flatnonzero(wanted)[: 4 * limit]
+    spans = (column[numbers].tolist() for column in (candidates["place"], candidates["tokens"]))
+    for number, place, tokens in zip(numbers.tolist(), *spans, strict=True):
+        if len(kept) < limit and taken.isdisjoint(range(place, place + tokens)):
+            kept.append(number)
             taken.update(range(place, place + tokens))
-    return candidates[kept], priors[kept]
+    return kept
 
 
 def guesses(
@@ -177,10 +196,11 @@ def guesses(
     ]
 
 
-def _is_promising(
-    candidates: NDArray[np.void], priors: NDArray[np.float64], min_score: float
-) -> NDArray[np.bool_]:
-    return (2 * priors >= min_score) | (candidates["cost"] < EDIT)
+def _occurrences(values: NDArray[np.int64]) -> NDArray[np.intp]:
+    """For each value, how many equal ones come before it."""
+    order, earlier = values.argsort(kind="stable"), np.empty(len(values), np.intp)
+    earlier[order] = np.arange(len(values)) - values[order].searchsorted(values[order])
+    return earlier
 
 
 def _rescore(chosen: Sequence[Judged], pages: Pages) -> list[Judged]:

@@ -16,8 +16,8 @@ NO_KEY = (1 << 63) - 1
 
 WHOLE, REPUNCTUATED, PART, SPLIT = range(4)
 """Kinds: whole words as typed; whole words with other punctuation, or run together; a prefix, or
-the part of a word between punctuation; with a space that was not typed, or a decimal point
-elsewhere, which only the lattice can judge."""
+the part of a word between punctuation; with a space that was not typed, a decimal point elsewhere,
+or an end inside a token, which only the lattice can judge."""
 
 
 def rows_of(keys: Keys) -> Keys:

@@ -42,7 +42,7 @@ def warm() -> None:
     packed, allowed = {0: PackedPage(pack_page(page))}, np.ones(1, np.bool_)
     find(parse_query("ward word"), corpus, lambda _: packed, allowed=allowed, limit=1)
     # A corpus as small as this is scanned, so the search has not needed what a large one does.
-    looked_up_anchors(phrase_of("ward"), Selection.of(corpus, allowed))
+    looked_up_anchors(phrase_of("ward"), Selection.of(corpus, allowed), 1)
 
 
 def find(
@@ -107,16 +107,23 @@ def _ranked(
         for key, score, clause in literal
     ]
     if match == "auto" and len(ranked) < count:
-        rest = _inexact_hits(query, matches, selection, pages, min_score)
+        # A longer answer is worth more work, and could not be filled without it.
+        effort = max((count - 1) // MAX_RESCORED, 1)
+        rest = _inexact_hits(query, matches, selection, pages, min_score, effort)
         ranked += sorted((pair for pair in rest if pair[0] > after), key=lambda pair: pair[0])
     return ranked
 
 
 def _inexact_hits(
-    query: Query, matches: Matches | None, selection: Selection, pages: Pages, min_score: float
+    query: Query,
+    matches: Matches | None,
+    selection: Selection,
+    pages: Pages,
+    min_score: float,
+    effort: int,
 ) -> list[tuple[int, Judged]]:
     if matches:
-        hits = judge_places(matches, selection, pages, min_score)
+        hits = judge_places(matches, selection, pages, min_score, effort)
     else:
         hits = judge_pages(query.clauses, selection, pages, min_score)
     variants = []

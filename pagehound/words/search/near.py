@@ -35,23 +35,25 @@ _TERMS = 3
 """For each anchor, so many terms are looked up."""
 
 
-def near_candidates(clause: Clause, selection: Selection) -> NDArray[np.void]:
+def near_candidates(clause: Clause, selection: Selection, effort: int = 1) -> NDArray[np.void]:
+    """`effort` multiplies the number of tokens."""
     if len(clause.text) < 2 or clause.letters < _SHORTEST:
         return np.empty(0, CANDIDATE)
+    limit = effort * (_CELLS // (3 * len(clause.text) * max(len(clause.text), 8)) + _LEAST_ANCHORS)
     locations, spots = selection.corpus.locations, np.empty(_SCANNED, SPOT)
     count = _list_tokens(locations, selection.filter, spots)
     if count < 0:
-        return align(clause, locations, looked_up_anchors(clause, selection))
-    spots, limit = spots[:count], _anchor_limit(clause)
+        return align(clause, locations, looked_up_anchors(clause, selection, limit))
+    spots = spots[:count]
     if count > limit:
         # Certainty only breaks ties, since there is room for all that are anything like the clause.
         spots["penalty"] += spelling_penalties(clause, locations, spots)
     return align(clause, locations, _best(spots, limit))
 
 
-def looked_up_anchors(clause: Clause, selection: Selection) -> NDArray[np.void]:
+def looked_up_anchors(clause: Clause, selection: Selection, limit: int) -> NDArray[np.void]:
     """Tokens of the terms that are most like the clause, and of its own rarest tokens."""
-    corpus, limit = selection.corpus, _anchor_limit(clause)
+    corpus = selection.corpus
     terms = near_terms(clause, selection, _TERMS * limit)
     spelling = spelling_penalties(clause, corpus.locations, terms)
     order = np.argsort(spelling + FINE * terms["penalty"], kind="stable")
@@ -59,18 +61,14 @@ def looked_up_anchors(clause: Clause, selection: Selection) -> NDArray[np.void]:
     order = order[spelling[order] > 0][:limit]
     terms["penalty"] = spelling
     anchors = [_tokens_of(terms[order], selection, limit)]
-    for token in sorted(set(clause.tokens), key=lambda t: (corpus.frequency(t), t))[:2]:
-        if clause.breaks:
+    if clause.breaks:
+        for token in sorted(set(clause.tokens), key=lambda t: (corpus.frequency(t), t))[:2]:
             found = look_up(corpus.locations, token)
             segments = np.flatnonzero(found["postings"])
             own = np.zeros(len(segments), SPOT)
             own["segment"], own["term"] = segments, found["term"][segments]
             anchors.append(_tokens_of(own, selection, limit))
     return np.concatenate(anchors)
-
-
-def _anchor_limit(clause: Clause) -> int:
-    return _CELLS // (3 * len(clause.text) * max(len(clause.text), 8)) + _LEAST_ANCHORS
 
 
 def _best(spots: NDArray[np.void], limit: int) -> NDArray[np.void]:
@@ -82,7 +80,7 @@ def _best(spots: NDArray[np.void], limit: int) -> NDArray[np.void]:
 
 def _tokens_of(terms: NDArray[np.void], selection: Selection, limit: int) -> NDArray[np.void]:
     """The most doubtful of a few tokens of each term. The first terms have most tried."""
-    shares = limit // (2 * np.arange(1, len(terms) + 1)) + 1
+    shares = limit // (4 * np.arange(1, len(terms) + 1)) + 1
     spots = np.empty(shares.sum(), SPOT)
     count = _visit(selection.corpus.locations, selection.filter, terms, shares, spots)
     return _best(spots[:count], limit)

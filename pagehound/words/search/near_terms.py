@@ -18,7 +18,7 @@ from pagehound.words.search.trigrams import LENGTH_SHIFT, LONGEST, trigrams_of
 
 _ENTRIES, _LEAST_TRIGRAMS, _MOST_TRIGRAMS = 1_000_000, 6, 24
 """The shortest lists are read: as many as have about so many entries, within these limits."""
-_WORST_WORD, _WORST_PHRASE = 28, 48
+_WORST_WORD, _WORST_PHRASE = 36, 56
 """The least penalty that is too great. A term covers only part of a phrase, which adds to it."""
 _BLOCK = 1 << 15
 """Terms whose shared trigrams are counted at a time, so that the counts stay in the cache."""
@@ -43,7 +43,7 @@ class _Work(NamedTuple):
 
 
 def near_terms(clause: Clause, selection: Selection, limit: int) -> NDArray[np.void]:
-    """Spots without a token. Their penalty is only the term's least certainty, if that counts."""
+    """Spots without a token. Their penalty is only for the trust that the reading deserves."""
     corpus, trigrams = selection.corpus, trigrams_of(clause.text)
     chosen = _shortest_lists(trigrams, corpus)
     at_ends = np.count_nonzero((chosen == 0) | (chosen == len(trigrams) - 1))
@@ -120,14 +120,20 @@ def _collect(
             for r in range(_count_shared(view, block + _BLOCK, cursors, shared, needed, reached)):
                 term, length = reached[r] & NUMBER, reached[r] >> LENGTH_SHIFT & LONGEST
                 common = shared[term - block]
-                certainty = (reached[r] >> NUMBER_BITS & NIBBLE) * estimates.doubted[length, common]
-                penalty = estimates.penalties[length, common] + certainty
+                trust = (reached[r] >> NUMBER_BITS & NIBBLE) * estimates.doubted[length, common]
+                if estimates.penalties[length, common] + trust >= bar:
+                    continue
+                # A reading that recurs is likelier to be right, and is in every segment.
+                postings = view.offsets[term + 1] - view.offsets[term]
+                while postings > 1 and not wanted.narrow:
+                    trust, postings = trust + 2, postings >> 2
+                penalty = estimates.penalties[length, common] + trust
                 if penalty >= bar or (wanted.narrow and not _occurs(view, wanted, term)):
                     continue
                 if count == len(found):
                     return count
                 spot = found[count]
-                spot["segment"], spot["term"], spot["penalty"] = segment, term, certainty
+                spot["segment"], spot["term"], spot["penalty"] = segment, term, trust
                 spot["token"] = penalty
                 taken[penalty] += 1
                 count, under = count + 1, under + 1

@@ -50,7 +50,7 @@ def _fill(letters: Bytes, bounds: Integers, terms: Integers, slots: Integers) ->
 
 
 @subroutine
-def _compare(view: View, term: int, text: Bytes, start: int, stop: int) -> int:
+def compare(view: View, term: int, text: Bytes, start: int, stop: int) -> int:
     """Negative, 0 or positive, as the term's start sorts against `text[start:stop]`."""
     for at in range(stop - start):
         difference = np.int64(view.letters[view.bounds[term] + at]) - text[start + at]
@@ -68,7 +68,7 @@ def find_term(view: View, text: Bytes, start: int, stop: int) -> int:
         if (
             view.slots[slot] & _CHECK == check
             and view.bounds[term + 1] - view.bounds[term] - 1 == stop - start
-            and _compare(view, term, text, start, stop) == 0
+            and compare(view, term, text, start, stop) == 0
         ):
             return term
         slot = slot + 1 if slot + 1 < view.slot_count else 0
@@ -89,7 +89,7 @@ def find_terms(view: View, text: Bytes, start: int, stop: int, prefix: bool) -> 
             high = low + whole
         while low < high:
             middle = (low + high) >> 1
-            if _compare(view, middle, text, start, stop) < past:
+            if compare(view, middle, text, start, stop) < past:
                 low = middle + 1
             else:
                 high = middle
