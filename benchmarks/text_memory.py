@@ -5,11 +5,12 @@ from pathlib import Path
 
 from benchmarks import filling, forms, searching
 from benchmarks.report import table
-from benchmarks.timing import upload
+from benchmarks.timing import ok, upload
 from pagehound.store.pages import Pages
 from pagehound.store.text.word_store import WordStore
 from tests.serving import serve, until
 
+FORMS = 10
 TEXT_KEYS = "words:*", "segments*", "text-packs*"
 
 
@@ -17,18 +18,19 @@ def run(data):
     funsd = list(searching.funsd_words(data))[searching.REPORTING]
     with tempfile.TemporaryDirectory() as scratch, serve(Path(scratch) / "data") as service:
         scans = Path(scratch) / "scans"
-        forms.write(forms.templates(data), scans, copies=1)
+        forms.write(forms.templates(data)[:FORMS], scans, copies=1)
         sets = [
-            ("Tax forms, as PDFs with text", sorted(data.glob("tax-forms/*.pdf")), 3),
+            ("Tax forms, as PDFs with text", sorted(data.glob("tax-forms/*.pdf"))[:FORMS], 3),
             ("Tax forms, filled and scanned", sorted(scans.glob("*/*")), 3),
             ("FUNSD", [data / "funsd" / file for file in funsd], ""),
         ]
-        collections = [filling.open_collection(service, f"set-{n}") for n in range(len(sets))]
-        for collection, (_, paths, _) in zip(collections, sets, strict=True):
-            upload(service, collection.record.name, paths)
+        names = [f"set-{number}" for number in range(len(sets))]
+        for name, (_, paths, _) in zip(names, sets, strict=True):
+            ok(service.client.put(f"/v1/collections/{name}", json={}))
+            upload(service, name, paths)
         rows = [
-            [name, *weigh(collection), target]
-            for collection, (name, _, target) in zip(collections, sets, strict=True)
+            [title, *weigh(filling.open_collection(service, name)), target]
+            for name, (title, _, target) in zip(names, sets, strict=True)
         ]
     table("Text in Redis", ["Pages", "Number", "Words", "Bytes a word", "Target"], rows)
 
