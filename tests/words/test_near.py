@@ -20,6 +20,7 @@ from tests.words.archive import Archive
 def looked_up(monkeypatch):
     """As in a collection that is too large to scan."""
     monkeypatch.setattr(near, "_SCANNED", 0)
+    monkeypatch.setattr(near, "_SCANNED_SHARE", 0)
 
 
 def terms_of(archive, segment=0):

@@ -57,10 +57,11 @@ class Selection:
     @classmethod
     def of(cls, corpus: Corpus, allowed: NDArray[np.bool_]) -> Self:
         """`allowed` goes by row. Rows past its end are not allowed."""
+        first = int(allowed.argmax()) if len(allowed) else 0
         allowed = np.ascontiguousarray(allowed, np.bool_).view()
         # Always read-only, so that the kernels are compiled for one kind of array.
         allowed.flags.writeable = False
-        whole = cls(corpus, RowFilter(allowed, 0, False, _NO_ROWS, _NO_ROWS))
+        whole = cls(corpus, RowFilter(allowed, first, False, _NO_ROWS, _NO_ROWS))
         if np.count_nonzero(allowed) * _NARROW < corpus.page_count:
             return whole.only(np.flatnonzero(allowed))
         return whole

@@ -13,7 +13,7 @@ from pagehound.words.search.corpus import Selection
 from pagehound.words.search.keys import DOUBT_BITS, ORDER_SHIFT, PLACE, Keys
 from pagehound.words.search.query import Clause
 from pagehound.words.search.quota import EVERY_MATCH, Quota, Tally, gather, is_too_late, offer
-from pagehound.words.search.row_filter import RowFilter, skip_pages, skip_postings
+from pagehound.words.search.row_filter import RowFilter, has_pages, skip_postings
 from pagehound.words.search.segment_format import (
     CERTAINTY_SHIFT,
     JOINED,
@@ -102,7 +102,7 @@ def _search(
         view = view_of(locations, segment)
         if is_too_late(tally, best, view.rows[0]):
             break
-        if skip_pages(view, wanted, 0) == view.page_count:
+        if not has_pages(view, wanted):
             continue
         anchor, least = last, 1 << 62
         for word in range(last, -1, -1):

@@ -21,7 +21,7 @@ from pagehound.words.search.keys import (
 )
 from pagehound.words.search.query import Clause
 from pagehound.words.search.quota import EVERY_MATCH, Quota, Tally, gather, is_too_late, offer
-from pagehound.words.search.row_filter import RowFilter, skip_pages, skip_postings
+from pagehound.words.search.row_filter import RowFilter, has_pages, skip_postings
 from pagehound.words.search.segment_format import (
     BEFORE_SPACE,
     CERTAINTY_SHIFT,
@@ -109,7 +109,7 @@ def _search(
         view = view_of(locations, segment)
         if is_too_late(tally, 0, view.rows[0]):
             break
-        if skip_pages(view, wanted, 0) == view.page_count:
+        if not has_pages(view, wanted):
             continue
         for start in range(pivot + 1):
             for stop in range(min(size, start + view.longest[0]), pivot, -1):

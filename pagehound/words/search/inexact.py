@@ -29,8 +29,8 @@ Pages = Callable[[Iterable[int]], Mapping[int, PackedPage]]
 _MARGIN = 10
 """A lattice seldom makes a misreading more than this many times as likely as the index thought."""
 _LONG_SHOTS = 12
-"""Misreadings under half of `min_score` are rescored only to make up this number, or half of
-what a greater effort adds."""
+"""Misreadings under half of `min_score` are rescored only to make up this number, or with what
+is left of a greater effort."""
 _TRIALS = 3
 """Of the candidates with one spelling, those that are rescored before any of them is a hit."""
 
@@ -90,12 +90,16 @@ def judge_places(
     spellings = np.where(candidates["listed"], 0, candidates["spelling"])
     trial = (spellings == 0) | (_occurrences(spellings) < effort * _TRIALS)
     promising = (2 * priors >= min_score) | (candidates["cost"] < EDIT)
-    long_shot = trial & (trial.cumsum() <= _LONG_SHOTS + (effort - 1) * MAX_RESCORED // 2)
+    ranks = np.where(trial, trial.cumsum(), np.inf)
+    promising |= ranks <= _LONG_SHOTS
+    long_shot = ranks <= (effort - 1) * MAX_RESCORED // 2
     taken, hits, proven = set[int](), list[Judged](), np.zeros(len(candidates), np.bool_)
-    waiting, room = promising | long_shot, effort * MAX_RESCORED
-    for share in (2, 1):
-        chosen = apart(candidates, waiting & (trial | proven), room // share, taken)
-        waiting[chosen], room = False, room - len(chosen)
+    room = effort * MAX_RESCORED
+    for first_round in (True, False):
+        chosen = apart(candidates, promising & (trial | proven), room // (1 + first_round), taken)
+        if not first_round:
+            chosen += apart(candidates, long_shot, room - len(chosen), taken)
+        promising[chosen], room = False, room - len(chosen)
         judged = _rescore(guesses(clause, candidates[chosen], priors[chosen]), pages)
         hits += [hit for hit in judged if hit.score >= min_score]
         found = among(candidates["place"], np.sort([hit.place for hit in hits]))

@@ -149,7 +149,7 @@ def _frequency(clause: Clause, corpus: Corpus) -> float:
 
 def _ranges(rarest: Clause, selection: Selection, start: int) -> Iterator[tuple[int, int]]:
     """Ever longer ranges of rows from `start` on, and then the rows before it."""
-    end, first = len(selection.filter.allowed), start
+    end, first = len(selection.filter.allowed), max(start, selection.filter.first)
     frequency = _frequency(rarest, selection.corpus)
     size = int(_FIRST_POSTINGS / frequency) + 1 if frequency else end
     while first < end:

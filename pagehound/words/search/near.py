@@ -29,8 +29,8 @@ _SHORTEST = 3
 """Nearly everything is one edit from a shorter clause."""
 _CELLS, _LEAST_ANCHORS = 120_000, 25
 """Of alignment tables, for one clause; and the tokens that even the longest is aligned with."""
-_SCANNED = 20_000
-"""The most tokens that are all looked at."""
+_SCANNED, _SCANNED_SHARE = 20_000, 1 / 8000
+"""The most tokens that are all looked at; or their share of a corpus in which lookups cost more."""
 _TERMS = 3
 """For each anchor, so many terms are looked up."""
 
@@ -40,7 +40,8 @@ def near_candidates(clause: Clause, selection: Selection, effort: int = 1) -> ND
     if len(clause.text) < 2 or clause.letters < _SHORTEST:
         return np.empty(0, CANDIDATE)
     limit = effort * (_CELLS // (3 * len(clause.text) * max(len(clause.text), 8)) + _LEAST_ANCHORS)
-    locations, spots = selection.corpus.locations, np.empty(_SCANNED, SPOT)
+    locations = selection.corpus.locations
+    spots = np.empty(max(_SCANNED, int(_SCANNED_SHARE * selection.corpus.entries)), SPOT)
     count = _list_tokens(locations, selection.filter, spots)
     if count < 0:
         return align(clause, locations, looked_up_anchors(clause, selection, limit))

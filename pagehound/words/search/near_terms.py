@@ -11,7 +11,7 @@ from pagehound.words.search.alignment import SPOT
 from pagehound.words.search.corpus import Corpus, Selection
 from pagehound.words.search.likeness import FINE, Penalties
 from pagehound.words.search.query import Clause
-from pagehound.words.search.row_filter import RowFilter, skip_pages, skip_postings
+from pagehound.words.search.row_filter import RowFilter, has_pages, skip_postings
 from pagehound.words.search.segment_format import NIBBLE, NUMBER, NUMBER_BITS
 from pagehound.words.search.segment_view import Locations, View, view_of
 from pagehound.words.search.trigrams import LENGTH_SHIFT, LONGEST, trigrams_of
@@ -20,6 +20,8 @@ _ENTRIES, _LEAST_TRIGRAMS, _MOST_TRIGRAMS = 1_000_000, 6, 24
 """The shortest lists are read: as many as have about so many entries, within these limits."""
 _WORST_WORD, _WORST_PHRASE = 36, 56
 """The least penalty that is too great. A term covers only part of a phrase, which adds to it."""
+_MISSES = 12
+"""Under a filter, so many terms that are only on other pages count as one that is taken."""
 _BLOCK = 1 << 15
 """Terms whose shared trigrams are counted at a time, so that the counts stay in the cache."""
 
@@ -39,7 +41,7 @@ class _Work(NamedTuple):
     """By length, the fewest shared trigrams with which a term could be taken."""
     reached: Integers
     taken: NDArray[np.int64]
-    """By penalty, the number of terms."""
+    """By penalty, the number of terms, each counted `_MISSES` times."""
 
 
 def near_terms(clause: Clause, selection: Selection, limit: int) -> NDArray[np.void]:
@@ -56,7 +58,8 @@ def near_terms(clause: Clause, selection: Selection, limit: int) -> NDArray[np.v
         np.zeros(worst, np.int64),
     )
     estimates = _estimates(clause, len(chosen), int(at_ends))
-    found = np.empty(limit * 8, SPOT)
+    # No penalty is given to more than `limit` terms before the bar has come down to it.
+    found = np.empty(limit * worst, SPOT)
     wanted = trigrams[chosen], estimates, limit
     return found[: _collect(corpus.locations, selection.filter, *wanted, work, found)]
 
@@ -100,12 +103,15 @@ def _collect(
     work: _Work,
     found: NDArray[np.void],
 ) -> int:
-    """The bar on the penalty is lowered whenever `limit` terms are under it."""
+    """The bar on the penalty is lowered whenever `limit` terms are under it.
+
+    A spot's `token` holds that penalty, so that those over the last bar can be dropped.
+    """
     cursors, shared, needed, reached, taken = work
     count, bar, under, needed_for = 0, len(taken), 0, -1
     for segment in range(len(locations)):
         view = view_of(locations, segment)
-        if skip_pages(view, wanted, 0) == view.page_count:
+        if not has_pages(view, wanted):
             continue
         for n in range(len(trigrams)):
             own = trigrams[n] & (view.trigram_count - 1)
@@ -128,16 +134,16 @@ def _collect(
                 while postings > 1 and not wanted.narrow:
                     trust, postings = trust + 2, postings >> 2
                 penalty = estimates.penalties[length, common] + trust
-                if penalty >= bar or (wanted.narrow and not _occurs(view, wanted, term)):
+                if penalty >= bar:
                     continue
-                if count == len(found):
-                    return count
-                spot = found[count]
-                spot["segment"], spot["term"], spot["penalty"] = segment, term, trust
-                spot["token"] = penalty
-                taken[penalty] += 1
-                count, under = count + 1, under + 1
-                while under >= limit:
+                weight = 1
+                if not wanted.narrow or _occurs(view, wanted, term):
+                    spot = found[count]
+                    spot["segment"], spot["term"], spot["penalty"] = segment, term, trust
+                    spot["token"], count, weight = penalty, count + 1, _MISSES
+                taken[penalty] += weight
+                under += weight
+                while under >= limit * _MISSES:
                     bar -= 1
                     under -= taken[bar]
             for n in range(len(trigrams)):

@@ -61,3 +61,15 @@ def skip_postings(view: View, wanted: RowFilter, at: int, stop: int) -> int:
         return at
     run = view.postings[at] >> RUN_SHIFT << RUN_SHIFT
     return first_at_least(view.postings, at + 1, stop, run + (view.starts[ahead] << TOKEN_SHIFT))
+
+
+@subroutine
+def has_pages(view: View, wanted: RowFilter) -> bool:
+    """Whether any page of the segment counts and passes."""
+    page = 0
+    while page < view.page_count:
+        ahead = skip_pages(view, wanted, page)
+        if ahead == page:
+            return True
+        page = ahead
+    return False
