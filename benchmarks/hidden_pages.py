@@ -11,8 +11,6 @@ from pagehound.words.reduction.iterative import reduce_page
 
 SPREAD = 65_536
 """They lie evenly among this many of the last rows, where a tie goes against them."""
-RARE, DEPTH = 900, 1000
-"""A rare word has so few literal hits that the longest answer has room for a hundred others."""
 
 
 class Findings(NamedTuple):
@@ -49,14 +47,14 @@ class HiddenPages:
         """The misread labels that have fewer literal hits than `count`."""
         return [q for q in self.misread if len(search(q, match="exact", limit=count)) < count]
 
-    def judge(self, search, rows):
-        """Of the rare labels. `search` gives the rows of a query's hits."""
+    def judge(self, search, rows, *, rare, limit):
+        """Of labels with fewer than `rare` literal hits. `search` gives the rows of the hits."""
         page_at = {row: page for page, row in enumerate(self.among(rows))}
-        labels = self.rarer_than(RARE, search)
+        labels = self.rarer_than(rare, search)
         misread = found = false = 0
         for label in labels:
-            literal = set(search(label, match="exact", limit=DEPTH))
-            pages = [page_at.get(row) for row in search(label, limit=DEPTH) if row not in literal]
+            literal = set(search(label, match="exact", limit=limit))
+            pages = [page_at.get(row) for row in search(label, limit=limit) if row not in literal]
             misread += len(self.misread[label])
             found += len(self.misread[label] & set(pages))
             false += sum(page not in self._holders[label] for page in pages)

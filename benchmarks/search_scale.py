@@ -26,6 +26,8 @@ from tests.serving import serve, until
 
 MILLIONS = list(map(int, os.environ.get("SEARCH_SCALE_MILLIONS", "10,100,500").split(",")))
 QUERIES, COLD_QUERIES, SAMPLED_PAGES = 200, 20, 300
+RARE = {20: 10, 1000: 900}
+"""For the default answer and the longest: literal hits must be fewer, to leave room for others."""
 PLOTTED = "Words from the text", "Phrases of two common words", "Misspelt words"
 
 
@@ -84,7 +86,7 @@ def measure(folder, peer_folder, texts, hidden, rows, words):
         warm = time_sets(archive, peer, [*query_sets(texts, QUERIES, seed=1), misread])
         show_times(f"{words:,} words on {rows.stop:,} pages", warm, cold)
 
-        findings = hidden.judge(archive.search, rows)
+        quality = rare_misreadings(archive, hidden, rows)
         own_memory, redis = anonymous_bytes(service.child("api")), archive.collection.redis
         lexicons = redis.memory_usage(archive.collection.prefix + "words:lexicons", samples=10_000)
         in_redis = redis.info("memory")["used_memory"]
@@ -94,9 +96,7 @@ def measure(folder, peer_folder, texts, hidden, rows, words):
         sum(f.values()) / words for f in (packs, segments, peer_files)
     )
     costs = {
-        ("Rare misreadings found", ""): f"{findings.found} of {findings.misread}",
-        ("The same, %", "93"): 100 * findings.found / findings.misread,
-        ("False hits for each of those queries", ""): findings.false / findings.queries,
+        **quality,
         ("Redis: reduced lexicons, bytes a word", ""): lexicons / words,
         ("Redis: all else, bytes a page", ""): (in_redis - lexicons) / rows.stop,
         ("The front end's own memory, MB", "under 1,000"): own_memory / 1e6,
@@ -109,7 +109,6 @@ def measure(folder, peer_folder, texts, hidden, rows, words):
         ("Packs and segments rewritten for it, MB", "200"): erasure.blob_bytes / 1e6,
         ("Redis's file rewritten for it, MB", ""): erasure.redis_bytes / 1e6,
     }
-    table(f"At {words:,} words", ["What", "Measured"], [[k[0], v] for k, v in costs.items()])
     return warm, costs
 
 
@@ -146,6 +145,16 @@ def show_times(size, warm, cold):
             for name, t in cold.items()
         ],
     )
+
+
+def rare_misreadings(archive, hidden, rows):
+    figures = {}
+    for limit, rare in RARE.items():
+        queries, misread, found, false = hidden.judge(archive.search, rows, rare=rare, limit=limit)
+        share = f"{found} of {misread}, {found / misread:.0%}"
+        figures[f"Rare misreadings found, `limit={limit}`", "93%"] = share
+        figures[f"False hits a query, `limit={limit}`", ""] = false / queries
+    return figures
 
 
 def anonymous_bytes(process):
