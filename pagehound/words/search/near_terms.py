@@ -18,6 +18,8 @@ from pagehound.words.search.trigrams import LENGTH_SHIFT, LONGEST, trigrams_of
 
 _ENTRIES, _LEAST_TRIGRAMS, _MOST_TRIGRAMS = 1_000_000, 6, 24
 """The shortest lists are read: as many as have about so many entries, within these limits."""
+_ENTRIES_A_TERM = 400
+"""More entries are read if many terms are asked for."""
 _WORST_WORD, _WORST_PHRASE = 36, 56
 """The least penalty that is too great. A term covers only part of a phrase, which adds to it."""
 _MISSES = 12
@@ -47,7 +49,7 @@ class _Work(NamedTuple):
 def near_terms(clause: Clause, selection: Selection, limit: int) -> NDArray[np.void]:
     """Spots without a token. Their penalty is only for the trust that the reading deserves."""
     corpus, trigrams = selection.corpus, trigrams_of(clause.text)
-    chosen = _shortest_lists(trigrams, corpus)
+    chosen = _shortest_lists(trigrams, corpus, max(_ENTRIES, _ENTRIES_A_TERM * limit))
     at_ends = np.count_nonzero((chosen == 0) | (chosen == len(trigrams) - 1))
     worst = _WORST_PHRASE if clause.breaks else _WORST_WORD
     work = _Work(
@@ -64,13 +66,13 @@ def near_terms(clause: Clause, selection: Selection, limit: int) -> NDArray[np.v
     return found[: _collect(corpus.locations, selection.filter, *wanted, work, found)]
 
 
-def _shortest_lists(trigrams: Integers, corpus: Corpus) -> NDArray[np.intp]:
+def _shortest_lists(trigrams: Integers, corpus: Corpus, entries: int) -> NDArray[np.intp]:
     sample = corpus.scopes[corpus.sample].segment
     offsets = sample.arrays.trigram_offsets
     lists = trigrams & (len(offsets) - 2)
     sizes = (offsets[lists + 1] - offsets[lists]) * (corpus.entries / max(len(sample), 1))
     order: NDArray[np.intp] = sizes.argsort()
-    affordable = int(sizes[order].cumsum().searchsorted(_ENTRIES))
+    affordable = int(sizes[order].cumsum().searchsorted(entries))
     return order[: min(max(affordable, _LEAST_TRIGRAMS), _MOST_TRIGRAMS)]
 
 
