@@ -1,4 +1,4 @@
-"""100 faults under load, and what was lost. SEED in the environment chooses another run."""
+"""1,000 faults under load, and what was lost. The variables FAULTS and SEED choose another run."""
 
 import os
 import tempfile
@@ -11,7 +11,8 @@ from tests.operations.survival import survive
 
 def run(data: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        report = survive(Path(folder) / "data", faults=100, seed=int(os.environ.get("SEED", 1)))
+        faults, seed = int(os.environ.get("FAULTS", 1000)), int(os.environ.get("SEED", 1))
+        report = survive(Path(folder) / "data", faults=faults, seed=seed)
     entries, calls = report.entries, report.calls
     table(
         "Faults",
