@@ -47,6 +47,7 @@ from pagehound.memory import release_freed_memory, use_one_heap
 from pagehound.settings import Settings
 from pagehound.store.migration.runner import open_store
 from pagehound.store.store import Store
+from pagehound.store.text.segments import allow_many_mappings
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +112,7 @@ async def _await_workers(store: Store, since: float) -> None:
 def run_api(settings: Settings, listener: socket.socket, *, await_workers: bool) -> None:
     """Until SIGTERM or SIGINT, after which the requests in hand are answered."""
     use_one_heap()
+    allow_many_mappings()
     started = time.time()
     front_end = FrontEnd(Store(settings))
     open_store(front_end.store)

@@ -1,6 +1,7 @@
 """Text on its way from Redis into sealed files, and out of them again."""
 
 import random
+import resource
 import string
 from contextlib import suppress
 
@@ -16,7 +17,7 @@ from pagehound.store.text import sealing
 from pagehound.store.text.local_copies import LocalCopies
 from pagehound.store.text.page_packs import PACK_ROWS
 from pagehound.store.text.sealing import seal
-from pagehound.store.text.segments import Segments
+from pagehound.store.text.segments import Segments, allow_many_mappings, mapped
 from pagehound.store.text.word_store import WordStore
 from pagehound.store.transaction import Transaction
 from pagehound.words.packing.pages import pack_page, take_lexicons
@@ -196,6 +197,17 @@ def test_a_damaged_or_missing_copy_is_fetched_again(archive, fault, running):
     if damaged := index.damaged_copies():
         index.repair(archive.collection, damaged)
     assert archive.rows("kettle", index) == [0]
+
+
+def test_more_segments_can_be_mapped_than_a_process_may_open_files_at_first(tmp_path):
+    (path := tmp_path / "segment").write_bytes(b"postings")
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (512, before[1]))
+    try:
+        allow_many_mappings()
+        assert {content[:] for content in [mapped(path) for _ in range(600)]} == {b"postings"}
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
 
 
 def test_damage_in_the_blob_store_is_named_and_not_merged_into_a_new_file(archive):

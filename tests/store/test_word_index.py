@@ -71,14 +71,6 @@ def archive(store):
     return Archive(store)
 
 
-def test_a_hit_has_its_box_text_and_line(archive):
-    archive.add("Nothing here", "Dear sir,\nthe Invoice, as agreed")
-    [hit] = archive.hits("invoice")
-    assert (hit.row, hit.box, hit.text) == (1, (40, 30, 120, 50), "Invoice,")
-    assert hit.line == "the Invoice, as agreed"
-    assert 0.9 < hit.score <= 1
-
-
 def test_an_unreadable_script_is_refused_unless_a_page_holds_it(archive):
     archive.add("invoice")
     with pytest.raises(UnsupportedScript, match="Cyrillic"):

@@ -1,6 +1,7 @@
 """The manifest: which segment files hold a collection's sealed postings. No row is in two."""
 
 import mmap
+import resource
 import secrets
 import zlib
 from collections.abc import Callable, Sequence
@@ -15,6 +16,9 @@ from pagehound.store.transaction import Transaction
 from pagehound.words.search.segment import Segment
 
 Content = bytes | mmap.mmap
+
+_OPEN_FILES = 60_000
+"""Just under the number of mappings that Linux allows a process by default."""
 
 
 class SegmentFile(NamedTuple):
@@ -32,6 +36,14 @@ class SegmentFile(NamedTuple):
         return InternalFault(
             f"The file {self.name} in the blob store is damaged. Restore a backup."
         )
+
+
+def allow_many_mappings() -> None:
+    """Each mapping holds a file descriptor, and many systems start a process with only 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def mapped(source: Source) -> Content:
