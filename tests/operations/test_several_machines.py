@@ -2,6 +2,7 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from unittest.mock import patch
 
 import psutil
@@ -73,25 +74,23 @@ def test_sealed_text_is_found_through_either_machine_and_erased_from_their_copie
     gone, kept = upload(east, MAIL, tiff(letter("Quixotic zymurgy")), tiff(letter("Harbour")))
 
     def holders():
-        """How many files hold the word: in the bucket, and among the machines' copies."""
+        """Whether a file holds the word: in the bucket, and among each machine's copies."""
         with suppress(NotFound, FileNotFoundError):
             blobs = cluster.store.blobs
-            contents = [*map(blobs.read, blobs.names(""))]
+            places = [map(blobs.read, blobs.names(""))]
             for machine in cluster.machines:
-                contents += (
-                    one.read_bytes() for one in machine.front_end.folder.rglob("segments/*")
-                )
-            return sum(b"zymurgy" in content for content in contents)
+                places.append(map(Path.read_bytes, machine.front_end.folder.rglob("segments/*")))
+            return [any(b"zymurgy" in content for content in place) for place in places]
 
     def found(word):
         answers = (call(client, "GET", f"{MAIL}/search?q={word}").json() for client in clients)
         return [[hit["document_id"] for hit in answer["hits"]] for answer in answers]
 
-    until(lambda: holders() == 3, pause=0.2)
+    until(lambda: holders() == [True] * 3, pause=0.2)
     assert found("zymurgy") == [[gone["id"]]] * 2
     call(west, "DELETE", f"{MAIL}/documents/{gone['id']}")
     assert found("zymurgy") == [[], []]
-    until(lambda: holders() == 0, pause=0.2)
+    until(lambda: holders() == [False] * 3, pause=0.2)
     assert found("harbour") == [[kept["id"]]] * 2
 
 
